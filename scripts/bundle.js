@@ -1,0 +1,27 @@
+import { chmodSync, rmSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+import { licenceNotices } from "./licence-notices.js";
+
+rmSync("dist", { recursive: true, force: true });
+
+const { metafile } = await build({
+  entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts", testing: "src/testing.ts" },
+  outdir: "dist",
+  bundle: true,
+  splitting: true,
+  minify: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  // The SDK's ES modules shake down to the commands we send; its CommonJS build does not.
+  mainFields: ["module", "main"],
+  legalComments: "none",
+  metafile: true,
+  // Bundled CommonJS dependencies still require Node's built-in modules.
+  banner: {
+    js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);',
+  },
+});
+
+chmodSync("dist/cli.js", 0o755);
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", licenceNotices(Object.keys(metafile.inputs)));

@@ -1,0 +1,29 @@
+import type { InitializeMiddleware } from "@smithy/types";
+
+const actions = new WeakMap<Error, string>();
+
+/** Remembers which call an error came from, since the SDK's errors do not say. */
+export function recordAction(service: string): InitializeMiddleware<object, object> {
+  return (next, context) => (args) =>
+    next(args).catch((error: unknown) => {
+      const action = `${service}:${context.commandName?.replace(/Command$/, "")}`;
+      if (error instanceof Error && !actions.has(error)) actions.set(error, action);
+      throw error;
+    });
+}
+
+/** The IAM action whose call threw this error, such as `ecs:DescribeServices`. */
+export function actionOf(error: unknown): string | undefined {
+  return error instanceof Error ? actions.get(error) : undefined;
+}
+
+/** Matches by name and a short piece of the message. HTTP statuses differ from what the models say. */
+export function isAwsError(error: unknown, name: string, messagePart = ""): error is Error {
+  return error instanceof Error && error.name === name && error.message.includes(messagePart);
+}
+
+export function isAccessDenied(error: unknown): error is Error {
+  return (
+    error instanceof Error && /^(AccessDenied|UnauthorizedOperation|AuthorizationError)/.test(error.name)
+  );
+}

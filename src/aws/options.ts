@@ -1,0 +1,14 @@
+/** Where and as whom to call AWS. Whatever is left out follows the SDK's own configuration. */
+export interface AwsOptions {
+  region?: string;
+  profile?: string;
+  endpointUrl?: string;
+  credentials?: Credentials | (() => Promise<Credentials>);
+}
+
+export interface Credentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+  expiration?: Date;
+}

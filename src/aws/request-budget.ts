@@ -1,0 +1,69 @@
+import type { RetryStrategyV2, RetryToken } from "@smithy/types";
+import type { Clock } from "../core/clock.ts";
+
+const MOST_PER_SECOND = 50;
+const LEAST_PER_SECOND = 3;
+const BURST = 50;
+const RECOVERY_PER_SUCCESS = 0.2;
+
+/** Throttling is weather, and is waited out for minutes. A service that stays broken is reported in seconds. */
+const RETRIES = { THROTTLING: 30, TRANSIENT: 8, SERVER_ERROR: 8, CLIENT_ERROR: 0 };
+const FIRST_BACKOFF_MS = 50;
+const LONGEST_BACKOFF_MS = 5_000;
+
+/**
+ * Paces all requests to one service in one account and region, first tries and retries alike.
+ * AWS shares its limits among every caller, so the rate is learnt: halved when throttled, regained slowly.
+ */
+export class RequestBudget {
+  readonly #clock: Clock;
+  #perSecond = MOST_PER_SECOND;
+  #tokens = BURST;
+  #refilledAt: number;
+  #throttledAt = Number.NEGATIVE_INFINITY;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+    this.#refilledAt = clock.now();
+  }
+
+  /** The SDK still classifies errors and runs the loop. Its own quota runs dry during a long wait. */
+  retryStrategy(signal: AbortSignal): RetryStrategyV2 {
+    const tokenFor = async (retries: number): Promise<RetryToken> => {
+      await this.#take(signal);
+      return { getRetryCount: () => retries, getRetryDelay: () => 0 };
+    };
+    return {
+      acquireInitialRetryToken: () => tokenFor(0),
+      refreshRetryTokenForRetry: async (token, { errorType, error }) => {
+        const retries = token.getRetryCount();
+        if (retries >= RETRIES[errorType]) throw error;
+        if (errorType === "THROTTLING") this.#slowDown();
+        const backoffMs = Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** retries);
+        await this.#clock.sleep((backoffMs * (1 + Math.random())) / 2, signal);
+        return tokenFor(retries + 1);
+      },
+      recordSuccess: () => {
+        this.#perSecond = Math.min(MOST_PER_SECOND, this.#perSecond + RECOVERY_PER_SUCCESS);
+      },
+    };
+  }
+
+  async #take(signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    const now = this.#clock.now();
+    this.#tokens = Math.min(BURST, this.#tokens + ((now - this.#refilledAt) / 1_000) * this.#perSecond) - 1;
+    this.#refilledAt = now;
+    // A negative balance is the queue: each caller waits for its own share to be refilled.
+    if (this.#tokens < 0) await this.#clock.sleep((-this.#tokens / this.#perSecond) * 1_000, signal);
+  }
+
+  #slowDown(): void {
+    const now = this.#clock.now();
+    // Requests that were in flight together are throttled together, which is one lesson, not many.
+    if (now - this.#throttledAt < 300) return;
+    this.#throttledAt = now;
+    this.#perSecond = Math.max(LEAST_PER_SECOND, this.#perSecond / 2);
+    this.#tokens = Math.min(this.#tokens, 0);
+  }
+}

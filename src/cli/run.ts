@@ -1,0 +1,113 @@
+import { mapStrings } from "../core/data.ts";
+import { failed, interrupted, messageOf, StackwrightError } from "../core/errors.ts";
+import { createMasker } from "../core/mask.ts";
+import type { OperationOptions, OperationResult, Question } from "../core/operation.ts";
+import { findingLines } from "../views/finding.ts";
+import { printJson } from "../views/json.ts";
+import { printable, type Terminal, terminalOn } from "../views/terminal.ts";
+import type { View } from "../views/view.ts";
+
+const EXIT_CODES = {
+  succeeded: 0,
+  unchanged: 0,
+  failed: 1,
+  invalid: 2,
+  refused: 3,
+  attention: 4,
+  interrupted: 130,
+};
+
+export interface OutputFlags {
+  json?: boolean;
+}
+
+/** What the CLI gives an operation, to spread into its options. */
+export type Host<Event> = OperationOptions<Event> & { signal: AbortSignal };
+
+/** Runs one operation as a command: signals in; events, result and exit code out. */
+export async function run<Event extends { type: string }, Result extends OperationResult>(
+  flags: OutputFlags,
+  createView: (terminal: Terminal) => View<Event, Result> | Promise<View<Event, Result>>,
+  operation: (host: Host<Event>) => Promise<Result>,
+): Promise<void> {
+  const stdout = terminalOn(process.stdout);
+  const view = flags.json ? jsonView(stdout) : inert(await createView(stdout));
+  const leaving = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.on(name, () => (leaving.signal.aborted ? process.exit(EXIT_CODES.interrupted) : leaving.abort()));
+  }
+  const ask = (question: Question) => {
+    view.clear?.();
+    return askOnTerminal(question, leaving);
+  };
+  try {
+    const result = await operation({
+      signal: leaving.signal,
+      onEvent: (event) => view.event(event),
+      ask: process.stdin.isTTY && process.stderr.isTTY ? ask : undefined,
+    });
+    view.clear?.();
+    view.result(result);
+    process.exitCode = EXIT_CODES[result.outcome];
+  } catch (thrown) {
+    const error = asReportable(thrown, leaving.signal);
+    view.clear?.();
+    view.failure?.(error);
+    reportError(flags, error);
+  }
+}
+
+export function reportError(flags: OutputFlags, error: StackwrightError): void {
+  process.exitCode = EXIT_CODES[error.outcome];
+  if (flags.json) {
+    const result = { ...error.details, type: "result", outcome: error.outcome, ...error.toFinding() };
+    printJson(terminalOn(process.stdout), result);
+  } else {
+    const stderr = terminalOn(process.stderr);
+    stderr.print(...findingLines(mapStrings(error.toFinding(), printable), "error", stderr.style));
+  }
+}
+
+function asReportable(thrown: unknown, signal: AbortSignal): StackwrightError {
+  if (thrown instanceof StackwrightError) return thrown;
+  if (signal.aborted) return interrupted("INTERRUPTED", "Interrupted.");
+  const { mask } = createMasker();
+  const evidence = thrown instanceof Error ? thrown.stack?.split("\n").slice(1, 6) : undefined;
+  return failed("UNEXPECTED", mask(messageOf(thrown)), { evidence: mask(evidence) });
+}
+
+function jsonView(stdout: Terminal): View<{ type: string }, OperationResult> {
+  return {
+    event: (event) => printJson(stdout, event),
+    result: (result) => printJson(stdout, { ...result, type: "result" }),
+  };
+}
+
+/** Strips terminal escapes from everything before a view sees it, so that no view can forget to. */
+function inert<Event, Result>(view: View<Event, Result>): View<Event, Result> {
+  return {
+    event: (event) => view.event(mapStrings(event, printable)),
+    result: (result) => view.result(mapStrings(result, printable)),
+    failure(error) {
+      const facts = mapStrings({ ...error.toFinding(), details: error.details }, printable);
+      view.failure?.(new StackwrightError(error.outcome, facts));
+    },
+    clear: () => view.clear?.(),
+  };
+}
+
+async function askOnTerminal(question: Question, leaving: AbortController): Promise<string> {
+  const { createInterface } = await import("node:readline/promises");
+  const { finding, prompt } = mapStrings(question, printable);
+  const stderr = terminalOn(process.stderr);
+  stderr.print(...findingLines(finding, "warning", stderr.style));
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
+  // Ctrl-C and Ctrl-D both close the interface, and would leave the question unanswered for ever.
+  const leave = () => leaving.abort();
+  lines.once("close", leave);
+  try {
+    return await lines.question(`${prompt} `, { signal: leaving.signal });
+  } finally {
+    lines.off("close", leave).close();
+  }
+}

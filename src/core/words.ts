@@ -1,0 +1,16 @@
+import { distance } from "fastest-levenshtein";
+
+export function plural(count: number, noun: string, nouns = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : nouns}`;
+}
+
+/** ` Did you mean X?` when one of `known` is close to `typed`, and otherwise nothing. */
+export function didYouMean(typed: string, known: Iterable<string>): string {
+  let nearest: string | undefined;
+  let limit = Math.max(2, Math.floor(typed.length / 3));
+  for (const name of known) {
+    const edits = distance(typed.toLowerCase(), name.toLowerCase());
+    if (edits <= limit && edits < typed.length) [nearest, limit] = [name, edits - 1];
+  }
+  return nearest === undefined ? "" : ` Did you mean ${nearest}?`;
+}

@@ -1,0 +1,17 @@
+import type { Finding } from "../core/finding.ts";
+import { indent, type Style } from "./terminal.ts";
+
+const TONES = {
+  error: { mark: "✗", colour: "red" },
+  warning: { mark: "!", colour: "yellow" },
+} as const;
+
+export function findingLines(finding: Finding, tone: keyof typeof TONES, style: Style): string[] {
+  const { mark, colour } = TONES[tone];
+  const headline = `${mark} ${indent(finding.message).trimStart()}`;
+  return [
+    `${style[colour](headline)} ${style.dim(`[${finding.code}]`)}`,
+    ...(finding.evidence ?? []).map((line) => indent(line, "    ")),
+    ...(finding.remedy ? [indent(finding.remedy)] : []),
+  ];
+}

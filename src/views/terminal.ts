@@ -1,0 +1,39 @@
+import { stripVTControlCharacters } from "node:util";
+import picocolors from "picocolors";
+
+export type Style = ReturnType<typeof picocolors.createColors>;
+
+export interface Terminal {
+  stream: NodeJS.WriteStream;
+  /** Whether lines can be redrawn in place. */
+  isLive: boolean;
+  style: Style;
+  print(...lines: string[]): void;
+}
+
+export function terminalOn(stream: NodeJS.WriteStream): Terminal {
+  const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
+  const isLive = stream.isTTY === true && TERM !== "dumb";
+  const coloured = !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== "0" : isLive);
+  return {
+    stream,
+    isLive,
+    style: picocolors.createColors(coloured),
+    print(...lines) {
+      if (lines.length > 0) stream.write(`${lines.join("\n")}\n`);
+    },
+  };
+}
+
+/** Control characters, and the marks that reorder or break the text around them. */
+export const UNPRINTABLE = /(?![\n\t])[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
+
+/** Text that cannot move the cursor, change colours or talk to the terminal. Newlines and tabs remain. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(UNPRINTABLE, "");
+}
+
+/** Indents every line, so that remote text with a newline in it cannot pass for a line of ours. */
+export function indent(text: string, prefix = "  "): string {
+  return prefix + text.replaceAll("\n", `\n${prefix}`);
+}

@@ -1,0 +1,11 @@
+import type { StackwrightError } from "../core/errors.ts";
+
+/** How one command's events and result reach a person or a program. */
+export interface View<Event, Result> {
+  event(event: Event): void;
+  result(result: Result): void;
+  /** Shows what `error.details` adds. The error itself is printed afterwards, the same way for every command. */
+  failure?(error: StackwrightError): void;
+  /** Takes any live display off the screen. Called before a question, a result or an error. */
+  clear?(): void;
+}

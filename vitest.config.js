@@ -1,0 +1,26 @@
+import { defineConfig } from "vitest/config";
+
+const project = (name, options) => ({
+  test: { name, setupFiles: ["test/support/environment.js"], testTimeout: 60_000, ...options },
+});
+
+export default defineConfig({
+  test: {
+    globalSetup: ["test/support/bundle-first.js"],
+    // Most tests wait on a process or a server, so more workers than cores still pays.
+    maxWorkers: 3,
+    projects: [
+      project("main", { include: ["test/**/*.test.js"], exclude: ["test/interop/**", "test/package/**"] }),
+      project("interop", {
+        include: ["test/interop/**/*.test.js"],
+        testTimeout: 300_000,
+        hookTimeout: 900_000,
+      }),
+      project("package", {
+        include: ["test/package/**/*.test.js"],
+        testTimeout: 600_000,
+        hookTimeout: 600_000,
+      }),
+    ],
+  },
+});
