@@ -1,1 +1,8 @@
-export {};
+export type { Clock } from "./core/clock.ts";
+export type { ImageBehaviour, ResourceBehaviour, Scenario, ServiceBehaviour } from "./simulator/scenario.ts";
+export {
+  type Simulator,
+  type SimulatorOptions,
+  type SimulatorRequest,
+  startSimulator,
+} from "./simulator/simulator.ts";

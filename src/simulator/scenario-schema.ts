@@ -1,0 +1,39 @@
+import * as z from "zod";
+import type { Scenario } from "./scenario.ts";
+
+const seconds = z.number().min(0).optional();
+const flag = z.boolean().optional();
+const byName = <T extends z.ZodType>(value: T) => z.record(z.string(), value).optional();
+
+const image = z.strictObject({
+  exitCode: z.int().min(0).max(255).optional(),
+  outOfMemory: flag,
+  pullError: flag,
+  pullBlocked: flag,
+  secretUnreadable: flag,
+  wrongArchitecture: flag,
+  unhealthy: flag,
+  unplaceable: flag,
+  logs: z.array(z.string()).optional(),
+  logDelaySeconds: seconds,
+  startSeconds: seconds,
+});
+
+const resource = z.strictObject({
+  seconds,
+  fail: z.array(z.enum(["create", "update", "delete", "rollback"])).optional(),
+});
+
+const service = z.strictObject({
+  afterRollback: z.enum(["fails", "hangs", "succeeds"]).optional(),
+  trailSeconds: seconds,
+});
+
+const iamAction = z.string().regex(/^(\*|[\w-]+:[\w*]+)$/, "Expected an IAM action such as ecs:ListTasks");
+
+export const scenarioSchema = z.strictObject({
+  images: byName(image),
+  resources: byName(resource),
+  services: byName(service),
+  deny: z.array(iamAction).optional(),
+}) satisfies z.ZodType<Scenario>;

@@ -1,0 +1,38 @@
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { buffer } from "node:stream/consumers";
+import type { HttpReply, HttpRequest } from "./service.ts";
+
+type Answer = (request: HttpRequest) => Promise<HttpReply>;
+
+/** Listens on loopback only: the simulator checks no signature. */
+export async function listen(port: number, answer: Answer): Promise<{ url: string; close(): Promise<void> }> {
+  // Idle connections stay open, since closing one can race with a client's next request.
+  const server = createServer({ keepAliveTimeout: 0 }, (incoming, outgoing) => {
+    respond(incoming, outgoing, answer).catch(() => outgoing.destroy());
+  });
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    close: () =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        server.closeAllConnections();
+      }),
+  };
+}
+
+async function respond(incoming: IncomingMessage, outgoing: ServerResponse, answer: Answer): Promise<void> {
+  const id = randomUUID();
+  const { method = "GET", headers } = incoming;
+  const url = new URL(`http://${headers.host ?? "127.0.0.1"}${incoming.url}`);
+  const reply = await answer({ id, method, url, headers, body: await buffer(incoming) });
+  outgoing.writeHead(reply.status, {
+    "x-amzn-requestid": id,
+    "content-length": Buffer.byteLength(reply.body ?? ""),
+    ...reply.headers,
+  });
+  outgoing.end(reply.body);
+}
