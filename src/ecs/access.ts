@@ -1,0 +1,73 @@
+import { isAccessDenied } from "../aws/aws-errors.ts";
+import type { Aws } from "../aws/connection.ts";
+import { messageOf } from "../core/errors.ts";
+import type { NoticeEvent } from "../core/operation.ts";
+
+const LOST_WITHOUT = {
+  "ecs:DescribeServices": "the rollout cannot be shown",
+  "ecs:ListClusters": "the rollout of a service with an old-format ARN cannot be shown",
+  "ecs:ListTasks": "stopped tasks cannot be shown",
+  "ecs:DescribeTasks": "stopped tasks cannot be shown",
+  "ecs:DescribeTaskDefinition": "container logs cannot be found",
+  "ecs:ListServiceDeployments": "bake time and paused hooks cannot be shown",
+  "ecs:DescribeServiceDeployments": "bake time and paused hooks cannot be shown",
+  "ecs:DescribeServiceRevisions": "the revision that was rolled back cannot be named",
+  "logs:GetLogEvents": "container logs cannot be shown",
+};
+
+export type Action = keyof typeof LOST_WITHOUT;
+
+/** The client has already retried by the time that an error gets here. */
+const REST_AFTER_ERROR_MS = 10_000;
+
+/** Makes reads that may fail. Each action costs at most one notice, and a denied one is not tried again. */
+export class Access {
+  readonly #aws: Aws;
+  readonly #notify: (notice: NoticeEvent) => void;
+  readonly #closedUntil = new Map<Action, number>();
+
+  constructor(aws: Aws, notify: (notice: NoticeEvent) => void) {
+    this.#aws = aws;
+    this.#notify = notify;
+  }
+
+  async attempt<T>(action: Action, read: () => Promise<T>): Promise<T | undefined> {
+    const { clock, signal } = this.#aws;
+    if (signal.aborted || clock.now() < (this.#closedUntil.get(action) ?? -Infinity)) return undefined;
+    try {
+      return await read();
+    } catch (error) {
+      if (signal.aborted || isGone(error)) return undefined;
+      if (!this.#closedUntil.has(action)) this.#notify(noticeOf(action, error));
+      this.#closedUntil.set(action, isAccessDenied(error) ? Infinity : clock.now() + REST_AFTER_ERROR_MS);
+      return undefined;
+    }
+  }
+
+  /** A last look is worth one more try of whatever was only failing. */
+  reopen(): void {
+    for (const [action, until] of this.#closedUntil) {
+      if (until !== Infinity) this.#closedUntil.set(action, -Infinity);
+    }
+  }
+}
+
+/** A rollback deletes services, clusters and log groups, and a task that never started has no log stream. */
+function isGone(error: unknown): boolean {
+  return error instanceof Error && /^(Cluster|Service|Resource)Not(Found|Active)Exception$/.test(error.name);
+}
+
+function noticeOf(action: Action, error: unknown): NoticeEvent {
+  const lost = LOST_WITHOUT[action];
+  if (isAccessDenied(error)) {
+    const remedy = `Allow ${action} for the identity that runs stackwright.`;
+    return {
+      type: "notice",
+      code: "ECS_PERMISSION_MISSING",
+      message: `${action} is denied, so ${lost}.`,
+      remedy,
+    };
+  }
+  const message = `${action} is failing, so for now ${lost}.`;
+  return { type: "notice", code: "ECS_UNREADABLE", message, evidence: [messageOf(error)] };
+}

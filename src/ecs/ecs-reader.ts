@@ -1,0 +1,145 @@
+import {
+  DescribeServiceDeploymentsCommand,
+  DescribeServiceRevisionsCommand,
+  DescribeServicesCommand,
+  DescribeTaskDefinitionCommand,
+  DescribeTasksCommand,
+  ECSClient,
+  ListClustersCommand,
+  ListServiceDeploymentsCommand,
+  ListTasksCommand,
+  type ListTasksRequest,
+  type Service,
+  type ServiceDeployment,
+  type ServiceDeploymentBrief,
+  type Task,
+  type TaskDefinition,
+} from "@aws-sdk/client-ecs";
+import type { Aws } from "../aws/connection.ts";
+import { batches, groupBy } from "../core/data.ts";
+import type { Access } from "./access.ts";
+
+export interface ServiceAddress {
+  arn: string;
+  cluster: string;
+  name: string;
+}
+
+/** Every call that we make to ECS. All are reads, and one that fails gives `undefined` or nothing. */
+export class EcsReader {
+  readonly #client: ECSClient;
+  readonly #access: Access;
+  readonly #definitions = new Map<string, TaskDefinition>();
+
+  constructor(aws: Aws, access: Access) {
+    this.#client = aws.client("ecs", ECSClient);
+    this.#access = access;
+  }
+
+  /** An old-format ARN lacks the cluster, so each is asked. Such an ARN can fit services in several. */
+  async locate(arn: string): Promise<ServiceAddress[] | undefined> {
+    const [first = "", second] = arn.split("/").slice(1);
+    if (second) return [{ arn, cluster: first, name: second }];
+    const clusters = await this.#access.attempt("ecs:ListClusters", () => this.#clusters());
+    if (!clusters) return undefined;
+    const addresses = clusters.map((cluster) => ({ arn, cluster, name: first }));
+    const services = await this.services(addresses);
+    return addresses.filter((address) => {
+      const service = services.get(address);
+      return service?.serviceArn === arn && service.status !== "INACTIVE";
+    });
+  }
+
+  /** A service that ECS no longer knows is an empty one. One that could not be read is left out. */
+  async services(addresses: ServiceAddress[]): Promise<Map<ServiceAddress, Service>> {
+    const found = new Map<ServiceAddress, Service>();
+    const calls = [...groupBy(addresses, ({ cluster }) => cluster)].flatMap(([cluster, inCluster]) =>
+      batches(inCluster, 10).map(async (batch) => {
+        const command = new DescribeServicesCommand({ cluster, services: batch.map(({ name }) => name) });
+        const reply = await this.#access.attempt("ecs:DescribeServices", () => this.#client.send(command));
+        for (const address of reply ? batch : []) {
+          found.set(address, reply?.services?.find(({ serviceName }) => serviceName === address.name) ?? {});
+        }
+      }),
+    );
+    await Promise.all(calls);
+    return found;
+  }
+
+  recordsSince({ cluster, name }: ServiceAddress, sinceMs: number) {
+    return this.#access.attempt("ecs:ListServiceDeployments", async () => {
+      const input = {
+        cluster,
+        service: name,
+        createdAt: { after: new Date(sinceMs - 1_000) },
+        maxResults: 100,
+      };
+      const briefs: ServiceDeploymentBrief[] = [];
+      let nextToken: string | undefined;
+      do {
+        const page = await this.#client.send(new ListServiceDeploymentsCommand({ ...input, nextToken }));
+        briefs.push(...(page.serviceDeployments ?? []));
+        nextToken = page.nextToken;
+      } while (nextToken);
+      return briefs;
+    });
+  }
+
+  async records(arns: string[]): Promise<ServiceDeployment[]> {
+    const calls = batches(arns, 20).map((serviceDeploymentArns) =>
+      this.#access.attempt("ecs:DescribeServiceDeployments", () =>
+        this.#client.send(new DescribeServiceDeploymentsCommand({ serviceDeploymentArns })),
+      ),
+    );
+    return (await Promise.all(calls)).flatMap((reply) => reply?.serviceDeployments ?? []);
+  }
+
+  async taskDefinitionOfRevision(arn: string): Promise<string | undefined> {
+    const command = new DescribeServiceRevisionsCommand({ serviceRevisionArns: [arn] });
+    const reply = await this.#access.attempt("ecs:DescribeServiceRevisions", () =>
+      this.#client.send(command),
+    );
+    return reply?.serviceRevisions?.[0]?.taskDefinition;
+  }
+
+  async taskDefinition(arn: string | undefined): Promise<TaskDefinition | undefined> {
+    if (arn === undefined) return undefined;
+    if (!this.#definitions.has(arn)) {
+      const command = new DescribeTaskDefinitionCommand({ taskDefinition: arn });
+      const reply = await this.#access.attempt("ecs:DescribeTaskDefinition", () =>
+        this.#client.send(command),
+      );
+      if (reply?.taskDefinition) this.#definitions.set(arn, reply.taskDefinition);
+    }
+    return this.#definitions.get(arn);
+  }
+
+  taskPage(request: ListTasksRequest): Promise<{ taskArns?: string[]; nextToken?: string } | undefined> {
+    return this.#access.attempt("ecs:ListTasks", () => this.#client.send(new ListTasksCommand(request)));
+  }
+
+  async tasks(cluster: string, arns: string[]): Promise<Task[] | undefined> {
+    const calls = batches(arns, 100).map((tasks) =>
+      this.#access.attempt("ecs:DescribeTasks", () =>
+        this.#client.send(new DescribeTasksCommand({ cluster, tasks })),
+      ),
+    );
+    const replies = await Promise.all(calls);
+    return replies.includes(undefined) ? undefined : replies.flatMap((reply) => reply?.tasks ?? []);
+  }
+
+  async #clusters(): Promise<string[]> {
+    const arns: string[] = [];
+    let nextToken: string | undefined;
+    do {
+      const page = await this.#client.send(new ListClustersCommand({ nextToken }));
+      arns.push(...(page.clusterArns ?? []));
+      nextToken = page.nextToken;
+    } while (nextToken);
+    return arns;
+  }
+}
+
+export function imagesOf(definition: TaskDefinition | undefined): string[] {
+  return (definition?.containerDefinitions ?? []).flatMap(({ image }) => image ?? []);
+}

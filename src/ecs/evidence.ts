@@ -1,0 +1,102 @@
+import type { Service, Task } from "@aws-sdk/client-ecs";
+import type { Aws } from "../aws/connection.ts";
+import { easeOff, poll } from "../core/poll.ts";
+import type { Access } from "./access.ts";
+import { type LogAddress, logAddressOf, readLog } from "./container-log.ts";
+import type { EcsReader } from "./ecs-reader.ts";
+import type { EcsFact, EcsFailure, EcsPhase } from "./events.ts";
+import { type FailureGroup, FailureGroups, failureOf } from "./failure-groups.ts";
+import type { ServiceMessage } from "./service-events.ts";
+import { summarise, symptomsOf } from "./stopped-task.ts";
+
+/** Lines reach CloudWatch some seconds after they are written, and the last ones matter most. */
+const LOG_PATIENCE_MS = 15_000;
+
+export interface Sources {
+  aws: Aws;
+  access: Access;
+  reader: EcsReader;
+  /** Aborts when there is no more time to wait for anything, though a last read may still be made. */
+  closing: AbortSignal;
+}
+
+/** What went wrong in one rollout. Logs are read as tasks die, because a rollback can delete them. */
+export class Evidence {
+  stoppedTasks = 0;
+  readonly #sources: Sources;
+  readonly #phase: EcsPhase;
+  readonly #emit: (fact: EcsFact) => void;
+  readonly #groups = new FailureGroups();
+  readonly #logReads = new Map<FailureGroup, Promise<unknown>>();
+  #healthDetail: string | undefined;
+
+  constructor(sources: Sources, phase: EcsPhase, emit: (fact: EcsFact) => void) {
+    this.#sources = sources;
+    this.#phase = phase;
+    this.#emit = emit;
+  }
+
+  count(of: "tasks" | "placements"): number {
+    return this.#groups.count(of);
+  }
+
+  async addTask(task: Task, service: Service | undefined): Promise<void> {
+    this.stoppedTasks += 1;
+    const summary = summarise(task);
+    const isFailure = summary.kind === "failed";
+    const count = this.count("tasks") + (isFailure ? 1 : 0);
+    this.#emit({ type: "ecs-task-stopped", phase: this.#phase, count, ...summary });
+    if (!isFailure) return;
+
+    const definition = await this.#sources.reader.taskDefinition(task.taskDefinitionArn);
+    const symptoms = symptomsOf(task, definition, service?.loadBalancers?.[0]?.containerName);
+    const group = this.#groups.add(symptoms);
+    if (this.#healthDetail) this.#groups.explainHealthChecks(this.#healthDetail);
+    if (group.count === 1) this.#announce(group);
+
+    const address = logAddressOf(task, definition, symptoms.container);
+    if (!address || group.symptoms.log || this.#logReads.has(group)) return;
+    const reading = this.#followLog(group, address, summary.taskId);
+    this.#logReads.set(
+      group,
+      reading.catch(() => {}).finally(() => this.#logReads.delete(group)),
+    );
+  }
+
+  addMessage(message: ServiceMessage): void {
+    if (message.kind === "unhealthy") {
+      this.#healthDetail = message.detail;
+      for (const group of this.#groups.explainHealthChecks(message.detail)) this.#announce(group);
+    } else if (message.kind === "unplaced") {
+      const group = this.#groups.addUnplaced(message.text);
+      if (group?.count === 1) this.#announce(group);
+    }
+  }
+
+  /** Waits for the last read of each log, so `closing` must have been aborted. */
+  async failures(): Promise<EcsFailure[]> {
+    await Promise.all(this.#logReads.values());
+    return this.#groups.list();
+  }
+
+  async #followLog(group: FailureGroup, address: LogAddress, taskId: string): Promise<void> {
+    const { aws, access, closing } = this.#sources;
+    const read = async () => {
+      const log = await readLog(aws, access, address);
+      if (!log || log.text === group.symptoms.log?.text) return;
+      group.symptoms = { ...group.symptoms, taskId, log };
+      this.#announce(group);
+    };
+    const pace = {
+      clock: aws.clock,
+      signal: closing,
+      delayMs: easeOff(750, 3_000),
+      timeoutMs: LOG_PATIENCE_MS,
+    };
+    await poll(pace, read).catch(read);
+  }
+
+  #announce(group: FailureGroup): void {
+    this.#emit({ type: "ecs-diagnosis", phase: this.#phase, group: group.id, failure: failureOf(group) });
+  }
+}

@@ -1,0 +1,57 @@
+import { likelyCause, type Symptoms } from "./causes.ts";
+import type { EcsFailure } from "./events.ts";
+
+/** Past this, reasons that never repeat join a group with the same cause, so memory stays level. */
+const MOST_GROUPS = 12;
+
+export interface FailureGroup {
+  readonly id: number;
+  count: number;
+  symptoms: Symptoms;
+}
+
+export function failureOf({ count, symptoms }: FailureGroup): EcsFailure {
+  return { ...likelyCause(symptoms), count, ...symptoms };
+}
+
+/** The failures of one rollout, identical ones together. */
+export class FailureGroups {
+  readonly #groups = new Map<string, FailureGroup>();
+
+  add(symptoms: Symptoms): FailureGroup {
+    const { code } = likelyCause(symptoms);
+    const { container, exitCode, reason } = symptoms;
+    // Ids and addresses differ from task to task.
+    const exact = JSON.stringify([container, exitCode, reason.replace(/\b[\da-f-]{8,}\b|\d+/g, "#")]);
+    const key = this.#groups.has(exact) || this.#groups.size < MOST_GROUPS ? exact : code;
+    const group = this.#groups.get(key) ?? { id: this.#groups.size + 1, count: 0, symptoms };
+    this.#groups.set(key, group);
+    group.count += 1;
+    return group;
+  }
+
+  /** ECS passes some start-up errors on as placement failures, which would tell of the same task twice. */
+  addUnplaced(reason: string): FailureGroup | undefined {
+    const { code } = likelyCause({ reason });
+    const isEcho = this.list().some((failure) => failure.taskId && failure.code === code);
+    return isEcho ? undefined : this.add({ reason });
+  }
+
+  /** Gives the groups that learnt something from it. */
+  explainHealthChecks(detail: string): FailureGroup[] {
+    const groups = [...this.#groups.values()].filter(
+      ({ symptoms }) => !symptoms.detail && symptoms.reason.includes("ELB health check"),
+    );
+    for (const group of groups) group.symptoms = { ...group.symptoms, detail };
+    return groups;
+  }
+
+  count(of: "tasks" | "placements"): number {
+    const groups = [...this.#groups.values()].filter(({ symptoms }) => !symptoms.taskId === (of !== "tasks"));
+    return groups.reduce((sum, { count }) => sum + count, 0);
+  }
+
+  list(): EcsFailure[] {
+    return [...this.#groups.values()].map(failureOf).sort((a, b) => b.count - a.count);
+  }
+}

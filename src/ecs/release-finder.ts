@@ -1,0 +1,63 @@
+import type { Service, Task } from "@aws-sdk/client-ecs";
+import { startedByRelease, taskOfDepartedRelease, timeOf } from "./adoption.ts";
+import type { EcsReader, ServiceAddress } from "./ecs-reader.ts";
+import type { Release } from "./rollout.ts";
+import type { ServiceUpdate } from "./service-update.ts";
+import type { StoppedTaskFeed } from "./stopped-task-feed.ts";
+
+export const isDeleted = (service: Service): boolean => service.status !== "ACTIVE";
+
+/** Finds the deployment that CloudFormation started and its record, even after ECS has dropped it. */
+export class ReleaseFinder {
+  release: Release | undefined;
+  recordArn: string | undefined;
+  readonly #reader: EcsReader;
+  readonly #address: ServiceAddress;
+  readonly #feed: StoppedTaskFeed;
+  #searchedFor: ServiceUpdate | undefined;
+
+  constructor(reader: EcsReader, address: ServiceAddress, feed: StoppedTaskFeed) {
+    this.#reader = reader;
+    this.#address = address;
+    this.#feed = feed;
+  }
+
+  /** Gives the stopped tasks that it had to take from the feed. */
+  async search(update: ServiceUpdate, service: Service): Promise<Task[]> {
+    const listed = startedByRelease(update, service.deployments);
+    if (listed && !this.release?.id) {
+      this.release = {
+        id: listed.id,
+        createdAt: timeOf(listed.createdAt),
+        taskDefinition: listed.taskDefinition,
+      };
+    }
+    // With no fresh deployment in sight, the past is searched only when CloudFormation has said something new.
+    const isNews = this.#searchedFor !== update;
+    this.#searchedFor = update;
+    if (this.recordArn || !(listed || isNews)) return [];
+
+    const records = await this.#reader.recordsSince(this.#address, update.release.since);
+    const record = startedByRelease(update, records);
+    this.recordArn = record?.serviceDeploymentArn;
+    if (this.release || (records && !record && !isDeleted(service))) return [];
+    // The record can come a moment before the deployment, which the next look will then find.
+    if (record?.status === "PENDING" || record?.status === "IN_PROGRESS") {
+      this.#searchedFor = this.recordArn = undefined;
+      return [];
+    }
+
+    const revision = record?.targetServiceRevisionArn;
+    const taskDefinition = revision && (await this.#reader.taskDefinitionOfRevision(revision));
+    const tasks = await this.#feed.rest({ isDeleted: isDeleted(service) });
+    const task = taskOfDepartedRelease(update, service, tasks, taskDefinition);
+    const origin = record ?? task;
+    if (!origin) return [];
+    this.release = {
+      id: task?.startedBy,
+      createdAt: timeOf(origin.createdAt),
+      taskDefinition: taskDefinition ?? task?.taskDefinitionArn,
+    };
+    return tasks;
+  }
+}

@@ -1,0 +1,85 @@
+import type { Container, Task, TaskDefinition } from "@aws-sdk/client-ecs";
+import type { Symptoms } from "./causes.ts";
+import type { EcsStoppedTask } from "./events.ts";
+
+/** What a container exits with when ECS stops it because another one failed. */
+const STOPPED_BY_ECS = new Set([0, 137, 143]);
+
+export const idOf = (arn = ""): string => arn.slice(arn.lastIndexOf("/") + 1);
+
+export function summarise(task: Task): EcsStoppedTask {
+  return {
+    taskId: idOf(task.taskArn),
+    kind: kindOf(task),
+    reason: task.stoppedReason ?? "",
+    stopCode: task.stopCode,
+    containers: (task.containers ?? []).map(({ name = "", exitCode, reason }) => ({
+      name,
+      exitCode,
+      reason,
+    })),
+  };
+}
+
+/** Health check kills and ordinary scale-in share a stop code, so there the text decides. */
+function kindOf({ stopCode, stoppedReason = "" }: Task): EcsStoppedTask["kind"] {
+  const isLostCapacity = /^(SpotInterruption|TerminationNotice|InfrastructureHealth)$/.test(stopCode ?? "");
+  if (isLostCapacity || /Spot Task was interrupted|^Host EC2/.test(stoppedReason)) return "interrupted";
+  if (stopCode === "TaskFailedToStart" || stopCode === "EssentialContainerExited") return "failed";
+  if (stopCode === "UserInitiated") return "routine";
+  return /health check|Essential container|Error\b|failed/i.test(stoppedReason) ? "failed" : "routine";
+}
+
+/** A task is listed as soon as it is meant to stop, which can be before its exit code and minutes before its end. */
+export function hasToldAll(task: Task, definition: TaskDefinition | undefined): boolean {
+  if (task.lastStatus === "STOPPED") return true;
+  if (!task.stoppedReason) return false;
+  if (!/^(Essential container|Task failed to start)/.test(task.stoppedReason)) return true;
+  return essentialsOf(task, definition).some(({ exitCode, reason }) => exitCode !== undefined || reason);
+}
+
+export function symptomsOf(task: Task, definition: TaskDefinition | undefined, balanced?: string): Symptoms {
+  const stoppedReason = task.stoppedReason ?? "";
+  const isHealthCheck = /health check/i.test(stoppedReason);
+  const container = isHealthCheck ? unhealthyOf(task, definition, balanced) : culpritOf(task, definition);
+  const isNews = container?.reason && !stoppedReason.includes(container.reason);
+  return {
+    reason: isNews ? `${stoppedReason}: ${container.reason}` : stoppedReason,
+    taskId: idOf(task.taskArn),
+    container: container?.name,
+    image: container?.image,
+    // An unhealthy container's exit code says only how it took being stopped.
+    exitCode: isHealthCheck ? undefined : container?.exitCode,
+  };
+}
+
+function essentialsOf(task: Task, definition: TaskDefinition | undefined): Container[] {
+  const optional = definition?.containerDefinitions?.filter(({ essential }) => essential === false) ?? [];
+  return (task.containers ?? []).filter(({ name }) => !optional.some((other) => other.name === name));
+}
+
+function unhealthyOf(task: Task, definition: TaskDefinition | undefined, balanced: string | undefined) {
+  const essentials = essentialsOf(task, definition);
+  return (
+    essentials.find(({ healthStatus }) => healthStatus === "UNHEALTHY") ??
+    essentials.find(({ name }) => name === balanced) ??
+    essentials[0]
+  );
+}
+
+/** The container that brought the task down, as opposed to those that went down with it. */
+function culpritOf(task: Task, definition: TaskDefinition | undefined): Container | undefined {
+  const all = task.containers ?? [];
+  const essentials = essentialsOf(task, definition);
+  const crashed = ({ exitCode }: Container) => exitCode !== undefined && !STOPPED_BY_ECS.has(exitCode);
+  return (
+    essentials.find(({ reason }) => reason) ??
+    essentials.find(crashed) ??
+    essentials.find(({ exitCode }) => exitCode === 137) ??
+    essentials.find(({ exitCode }) => exitCode === 0) ??
+    // No essential container ran, so one that it depends on may have failed.
+    all.find((container) => container.reason || crashed(container)) ??
+    all.find(({ image }) => image && task.stoppedReason?.includes(image)) ??
+    essentials[0]
+  );
+}
