@@ -1,0 +1,55 @@
+import { readFileSync, unlinkSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { messageOf, refused, systemCodeOf } from "../core/errors.ts";
+import { syncFolder, unwritable, writeDurably } from "./durable.ts";
+import { acquireLock } from "./lock.ts";
+import { changedMeanwhile, type Store } from "./store.ts";
+
+/** Documents as private files under `folder`, which the first write creates. A text is its own version. */
+export function fileStore(folder: string): Store {
+  const locate = (key: string) => resolve(folder, key);
+  return {
+    locate,
+    async read(key) {
+      const text = readIfPresent(locate(key));
+      return text === undefined ? undefined : { text, version: text };
+    },
+    async replace(key, expected, text) {
+      await changeIfUnchanged(locate(key), expected, (path) => writeDurably(path, text));
+      return text;
+    },
+    remove: (key, expected) =>
+      changeIfUnchanged(locate(key), expected, (path) => {
+        unlinkSync(path);
+        syncFolder(dirname(path));
+      }),
+  };
+}
+
+async function changeIfUnchanged(path: string, expected: string | undefined, change: (path: string) => void) {
+  const lock = await acquireLock(`${path}.lock`, {
+    subject: path,
+    purpose: "write",
+    waitsFor: (holder) => holder.state === "running",
+  });
+  try {
+    if (readIfPresent(path) !== expected) throw changedMeanwhile(path);
+    change(path);
+  } catch (error) {
+    throw unwritable(path, error);
+  } finally {
+    lock.release();
+  }
+}
+
+function readIfPresent(path: string): string | undefined {
+  try {
+    return readFileSync(path, "utf8");
+  } catch (error) {
+    if (systemCodeOf(error) === "ENOENT") return undefined;
+    throw refused("JOURNAL_UNREADABLE", `Cannot read ${path}: ${messageOf(error)}.`, {
+      remedy: "Run the command as the user who owns that file.",
+      cause: error,
+    });
+  }
+}

@@ -1,0 +1,97 @@
+import { execFileSync } from "node:child_process";
+import { closeSync, openSync, readdirSync, readSync } from "node:fs";
+
+export interface ProcessEntry {
+  pid: number;
+  parent: number;
+  /** The session on Linux. Elsewhere `ps` shows only the process group. */
+  session: number;
+  /** When it was created, in the system's own unit. It survives `exec`, and a reused PID has a later one. */
+  started: number;
+  name: string;
+  /** It has exited, and its parent has not collected it yet. */
+  isZombie: boolean;
+}
+
+/** One look at the system's processes. Each is read at most once, so take a new table for a new look. */
+export interface ProcessTable {
+  get(pid: number): ProcessEntry | undefined;
+  all(): ProcessEntry[];
+}
+
+export const HAS_PROCFS = process.platform === "linux";
+
+export function processTable(): ProcessTable {
+  return HAS_PROCFS ? procfsTable() : psTable();
+}
+
+function procfsTable(): ProcessTable {
+  const seen = new Map<number, ProcessEntry | undefined>();
+  function get(pid: number): ProcessEntry | undefined {
+    if (!seen.has(pid)) seen.set(pid, readStat(pid));
+    return seen.get(pid);
+  }
+  const pids = () => readdirSync("/proc").map(Number).filter(Number.isInteger);
+  return { get, all: () => pids().flatMap((pid) => get(pid) ?? []) };
+}
+
+// `readFileSync` allocates 64 KiB for each file of unknown size, which a scan would pay for every process.
+const statBuffer = Buffer.allocUnsafe(1024);
+
+function readStat(pid: number): ProcessEntry | undefined {
+  let fd: number | undefined;
+  try {
+    fd = openSync(`/proc/${pid}/stat`, "r");
+    return parseStat(statBuffer.toString("utf8", 0, readSync(fd, statBuffer)));
+  } catch {
+    return undefined;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+/** Reads a line of `/proc/PID/stat`, where the name may itself hold spaces and brackets. */
+function parseStat(line: string): ProcessEntry {
+  const nameEnd = line.lastIndexOf(")");
+  const [state, parent, , session, ...rest] = line.slice(nameEnd + 2).split(" ", 20);
+  const [threads, , started] = rest.slice(13);
+  return {
+    pid: Number.parseInt(line, 10),
+    parent: Number(parent),
+    session: Number(session),
+    started: Number(started),
+    name: line.slice(line.indexOf("(") + 1, nameEnd),
+    // A process whose first thread has exited shows as a zombie while the others still run.
+    isZombie: (state === "Z" || state === "X") && Number(threads) <= 1,
+  };
+}
+
+export function psTable(): ProcessTable {
+  let entries: Map<number, ProcessEntry> | undefined;
+  function load(): Map<number, ProcessEntry> {
+    entries ??= new Map(ps("-o", "pid=,ppid=,pgid=,stat=,lstart=,ucomm=").map(parsePsLine));
+    return entries;
+  }
+  return { get: (pid) => load().get(pid), all: () => [...load().values()] };
+}
+
+/** A line for every process, in a spelling that does not depend on the user's language or time zone. */
+export function ps(...flags: string[]): string[] {
+  const options = { env: { LC_ALL: "C", TZ: "UTC" }, encoding: "utf8", maxBuffer: 2 ** 28 } as const;
+  return execFileSync("/bin/ps", ["-A", ...flags], options)
+    .trim()
+    .split("\n");
+}
+
+function parsePsLine(line: string): [number, ProcessEntry] {
+  const [pid, parent, group, state, ...rest] = line.trim().split(/\s+/);
+  const entry = {
+    pid: Number(pid),
+    parent: Number(parent),
+    session: Number(group),
+    started: Date.parse(`${rest.slice(0, 5).join(" ")} UTC`) / 1000,
+    name: rest.slice(5).join(" "),
+    isZombie: state?.startsWith("Z") === true,
+  };
+  return [entry.pid, entry];
+}
