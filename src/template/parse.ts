@@ -47,7 +47,7 @@ export function parseData(text: string, source: string): Json {
 
 /** Reads what `GetTemplate` gave. CloudFormation accepted it, so its shape is not judged. */
 export function parseLiveTemplate(text: string, source = "the live template"): Template {
-  return liveTemplateOf(readDocument({ text, name: source, isLive: true }));
+  return liveTemplateOf(readDocument({ text, name: source, lastKeyWins: true }));
 }
 
 export function liveTemplateOf({ root }: Document): Template {

@@ -23,6 +23,9 @@ export interface NameUse {
   attribute?: string;
 }
 
+/** The name of a mapping that a function chooses. */
+export const ANY_MAPPING = "*";
+
 /** Every reference to a resource, in the order written. Both arms of an `Fn::If` count. */
 export function listReferences(template: Template): Reference[] {
   const references: Reference[] = [];
@@ -49,6 +52,10 @@ export function formatPath(path: Path): string {
   return path
     .map((step, index) => (typeof step === "number" ? `[${step}]` : index === 0 ? step : `.${step}`))
     .join("");
+}
+
+export function valueAt(data: unknown, path: Path): unknown {
+  return path.reduce((value, step) => (value as Record<string, unknown> | undefined)?.[step], data);
 }
 
 /** Splits the text of an `Fn::Sub` so that the odd pieces are what stands inside each `${…}`. */
@@ -100,7 +107,7 @@ export function listNameUses(entry: unknown, at: readonly [section: string, name
       case "Fn::If":
         return Array.isArray(argument) && use("Condition", argument[0]);
       case "Fn::FindInMap":
-        return Array.isArray(argument) && use("FindInMap", argument[0]);
+        return Array.isArray(argument) && use("FindInMap", isRecord(argument[0]) ? ANY_MAPPING : argument[0]);
       case "Condition":
         // Deeper in a resource, this key belongs to an IAM policy or the like.
         return (isAttribute || section === "Conditions") && use("Condition", argument);

@@ -37,8 +37,8 @@ export interface Source {
   text: string;
   /** What messages call it: a file's path, or words. */
   name: string;
-  /** CloudFormation has accepted this text, so a repeated key is no error: the last one counts. */
-  isLive?: boolean;
+  /** For text that AWS has accepted or would accept. Otherwise a repeated key is an error. */
+  lastKeyWins?: boolean;
 }
 
 export const MAX_LENGTH = 10_000_000;
@@ -60,7 +60,7 @@ export function nestingError(source: Source, offset: number) {
 
 export function addEntry(source: Source, mapping: Mapping, key: Scalar, value: Syntax): void {
   const earlier = mapping.entries.get(key.text);
-  if (earlier && !source.isLive) {
+  if (earlier && !source.lastKeyWins) {
     const first = placeOf(source, earlier.key.offset);
     throw syntaxError(source, key.offset, `duplicate key ${key.text}, first used at ${first}`);
   }
