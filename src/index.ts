@@ -1,7 +1,15 @@
+export type { AwsOperationOptions, Credentials } from "./aws/options.ts";
 export type { Clock } from "./core/clock.ts";
 export { type ErrorOutcome, StackwrightError } from "./core/errors.ts";
 export type { Command, Finding } from "./core/finding.ts";
 export type { NoticeEvent, OperationOptions, Question } from "./core/operation.ts";
+export { cancel } from "./deploy/cancel.ts";
+export { deploy, plan } from "./deploy/deploy.ts";
+export { destroy } from "./deploy/destroy.ts";
+export type { StackEvent, StackReport, StackResult } from "./deploy/events.ts";
+export type { DeployOptions, DestroyOptions, PlanOptions, StackOptions } from "./deploy/options.ts";
+export type { Plan, PlannedChange } from "./deploy/plan-summary.ts";
+export { watch } from "./deploy/watch.ts";
 export type { EcsEvent, EcsFailure, EcsVerdict } from "./ecs/events.ts";
 export { parseTemplate } from "./template/parse.ts";
 export { listReferences, type Reference } from "./template/references.ts";

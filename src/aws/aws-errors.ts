@@ -27,3 +27,18 @@ export function isAccessDenied(error: unknown): error is Error {
     error instanceof Error && /^(AccessDenied|UnauthorizedOperation|AuthorizationError)/.test(error.name)
   );
 }
+
+/** Whether an earlier try of the same call may have taken effect before its answer was lost. */
+export function wasRetried(error: unknown): boolean {
+  return ((error as { $metadata?: { attempts?: number } } | undefined)?.$metadata?.attempts ?? 1) > 1;
+}
+
+/** For `.catch`: an error that `matches` becomes `undefined`, and any other is thrown on. */
+export function ignoring(matches: (error: unknown) => boolean): (error: unknown) => undefined {
+  return (error) => {
+    if (!matches(error)) throw error;
+    return undefined;
+  };
+}
+
+export const isMissingStack = (error: unknown) => isAwsError(error, "ValidationError", "does not exist");

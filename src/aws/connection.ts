@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { CloudFormationClient } from "@aws-sdk/client-cloudformation";
 import { NodeHttpHandler } from "@smithy/node-http-handler";
 import type { HttpHandlerOptions, MiddlewareStack } from "@smithy/types";
@@ -28,7 +29,8 @@ interface Scope {
   signal: AbortSignal;
 }
 
-const CLEANUP_TIMEOUT_MS = 5_000;
+const CLEANUP_MS = 30_000;
+const HURRIED_CLEANUP_MS = 5_000;
 
 /** SDK clients for one identity and region, which share sockets, credentials and the request budget. */
 export class Aws {
@@ -60,11 +62,18 @@ export class Aws {
     this.#scope = scope;
     this.region = scope.region;
     this.signal = scope.signal;
+    // Every request and wait in flight listens to it.
+    setMaxListeners(0, scope.signal);
     this.clock = shared.clock;
   }
 
   get cloudFormation(): CloudFormationClient {
     return this.client("cloudformation", CloudFormationClient);
+  }
+
+  get hasCustomEndpoint(): boolean {
+    const { AWS_ENDPOINT_URL, AWS_ENDPOINT_URL_S3 } = process.env;
+    return Boolean(this.#shared.options.endpointUrl || AWS_ENDPOINT_URL || AWS_ENDPOINT_URL_S3);
   }
 
   /** `service` is the prefix of its IAM actions. Callers import the class, so an unused SDK is never loaded. */
@@ -83,7 +92,7 @@ export class Aws {
 
   /** For tidying up, which must still work for a moment after the operation was aborted. */
   forCleanup(): Aws {
-    return this.with({ signal: AbortSignal.timeout(CLEANUP_TIMEOUT_MS) });
+    return this.with({ signal: AbortSignal.timeout(this.signal.aborted ? HURRIED_CLEANUP_MS : CLEANUP_MS) });
   }
 
   /** A command to suggest, with the flags that send it to this same account and region. */

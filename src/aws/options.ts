@@ -12,3 +12,10 @@ export interface Credentials {
   sessionToken?: string;
   expiration?: Date;
 }
+
+export interface AwsOperationOptions extends AwsOptions {
+  /** Refuses before any change when the credentials belong to another account. */
+  expectAccount?: string;
+  /** Bounds the whole operation. CloudFormation carries on when it runs out. */
+  timeoutMs?: number;
+}

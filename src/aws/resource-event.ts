@@ -15,4 +15,6 @@ export interface ResourceEvent {
   reason?: string;
   /** Whether the event is about the stack that `stackId` names, not one of its resources. */
   isStack: boolean;
+  /** The `ClientRequestToken` of the call that started the operation, if it had one. */
+  requestId?: string;
 }

@@ -1,0 +1,68 @@
+import { failed, interrupted, invalid, messageOf, StackwrightError, systemCodeOf } from "../core/errors.ts";
+import type { Advice } from "../core/finding.ts";
+import { actionOf, isAccessDenied } from "./aws-errors.ts";
+
+const NO_CREDENTIALS = /^(CredentialsProviderError|TokenProviderError)$/;
+const BAD_CREDENTIALS =
+  /^(ExpiredToken|InvalidClientTokenId|UnrecognizedClient|InvalidAccessKeyId|SignatureDoesNotMatch|InvalidSignature)/;
+const SIGN_IN = "Sign in again (for SSO: aws sso login), or pass --profile.";
+
+/** Turns whatever a step threw into the one error class. */
+export function explainError(error: unknown, signal: AbortSignal): StackwrightError {
+  if (error instanceof StackwrightError) return error;
+  if (signal.aborted) {
+    return signal.reason instanceof StackwrightError
+      ? signal.reason
+      : interrupted("INTERRUPTED", "Interrupted.");
+  }
+  const message = messageOf(error);
+  const name = error instanceof Error ? error.name : "Error";
+  const action = actionOf(error);
+  if (NO_CREDENTIALS.test(name)) {
+    return invalid("NO_CREDENTIALS", `No usable AWS credentials: ${message.split("\n")[0]}`, {
+      remedy: SIGN_IN,
+    });
+  }
+  if (BAD_CREDENTIALS.test(name)) {
+    return invalid("BAD_CREDENTIALS", `AWS rejected the credentials: ${message}`, { remedy: SIGN_IN });
+  }
+  if (!action) {
+    const evidence = error instanceof Error ? error.stack?.split("\n").slice(1, 6) : undefined;
+    return failed("UNEXPECTED", message, { evidence });
+  }
+  if (isAccessDenied(error)) {
+    return failed("ACCESS_DENIED", `${action} was denied: ${message}`, {
+      remedy: `Allow ${action} for this identity, or use another profile.`,
+    });
+  }
+  const systemCode = systemCodeOf(error);
+  if (systemCode || name === "TimeoutError") {
+    return failed("AWS_UNREACHABLE", `${action} got no answer: ${message || systemCode}`, {
+      remedy: "Check the network, the region, and any proxy or endpoint that is set.",
+    });
+  }
+  return failed("AWS_ERROR", `${action} failed with ${name}: ${message}`);
+}
+
+/**
+ * Runs steps during which AWS may be at work. If they are cut off, by a signal, the deadline or AWS itself,
+ * the error says what goes on without us and how to come back, and never claims that nothing changed.
+ */
+export async function withWayBack<T>(
+  signal: AbortSignal,
+  wayBack: Advice & { message: string },
+  steps: () => Promise<T>,
+): Promise<T> {
+  try {
+    return await steps();
+  } catch (thrown) {
+    if (thrown instanceof StackwrightError && thrown !== signal.reason) throw thrown;
+    const error = explainError(thrown, signal);
+    throw new StackwrightError(error.outcome === "interrupted" ? "interrupted" : "failed", {
+      ...error.toFinding(),
+      message: `${error.message.replace(/\.?$/, ".")} ${wayBack.message}`,
+      remedy: [error.remedy, wayBack.remedy].filter(Boolean).join("\n"),
+      commands: wayBack.commands,
+    });
+  }
+}

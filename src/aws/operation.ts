@@ -1,0 +1,68 @@
+import { systemClock } from "../core/clock.ts";
+import { formatDuration } from "../core/duration.ts";
+import { interrupted, StackwrightError } from "../core/errors.ts";
+import { createMasker, type Masker } from "../core/mask.ts";
+import type { OperationOptions, Question } from "../core/operation.ts";
+import { Aws } from "./connection.ts";
+import { explainError } from "./explain-error.ts";
+import type { AwsOperationOptions } from "./options.ts";
+
+/** What the steps of an AWS operation work with. Everything that leaves through it is masked. */
+export interface Context<Event> {
+  aws: Aws;
+  masker: Masker;
+  emit(event: Event): void;
+  ask?: (question: Question) => Promise<string>;
+}
+
+/** The shell of every AWS operation: one connection, one deadline, and no way out for a secret or a raw error. */
+export async function runAwsOperation<Event, Result>(
+  options: AwsOperationOptions & OperationOptions<Event>,
+  steps: (context: Context<Event>) => Promise<Result>,
+): Promise<Result> {
+  const { clock = systemClock, timeoutMs, onEvent, ask } = options;
+  const masker = createMasker();
+  const stopping = new AbortController();
+  const signal = options.signal ? AbortSignal.any([options.signal, stopping.signal]) : stopping.signal;
+  if (timeoutMs !== undefined) {
+    const timedOut = interrupted("TIMED_OUT", `Stopped waiting after ${formatDuration(timeoutMs)}.`);
+    clock.sleep(timeoutMs, signal).then(
+      () => stopping.abort(timedOut),
+      () => {},
+    );
+  }
+  let aws: Aws | undefined;
+  try {
+    aws = await Aws.connect(options, clock, signal);
+    const result = await steps({
+      aws,
+      masker,
+      emit: (event) => onEvent?.(masker.mask(event)),
+      ask: ask && ((question) => unlessAborted(ask(masker.mask(question)), signal)),
+    });
+    return masker.mask(result);
+  } catch (thrown) {
+    throw withoutSecrets(explainError(thrown, signal), masker);
+  } finally {
+    stopping.abort();
+    aws?.close();
+  }
+}
+
+function unlessAborted<T>(answer: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    signal.addEventListener("abort", () => reject(signal.reason), { once: true });
+    answer.then(resolve, reject);
+  });
+}
+
+const LONGEST_MESSAGE = 2_000;
+
+/** AWS's errors can echo a whole template, so the cause is dropped and the message is cut, after masking. */
+function withoutSecrets(error: StackwrightError, masker: Masker): StackwrightError {
+  const { message, ...facts } = masker.mask({ ...error.toFinding(), details: error.details });
+  const half = LONGEST_MESSAGE / 2;
+  const cut =
+    message.length > LONGEST_MESSAGE ? `${message.slice(0, half)} … ${message.slice(-half)}` : message;
+  return new StackwrightError(error.outcome, { ...facts, message: cut });
+}

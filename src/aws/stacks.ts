@@ -1,0 +1,138 @@
+import {
+  DescribeStacksCommand,
+  GetTemplateCommand,
+  ListImportsCommand,
+  ListStackResourcesCommand,
+  type Parameter,
+  type Stack,
+} from "@aws-sdk/client-cloudformation";
+import { invalid } from "../core/errors.ts";
+import { didYouMean } from "../core/words.ts";
+import { stackNameOf } from "./arn.ts";
+import { ignoring, isAwsError, isMissingStack } from "./aws-errors.ts";
+import type { Aws } from "./connection.ts";
+import { allItems } from "./paging.ts";
+
+export interface LiveStack {
+  id: string;
+  name: string;
+  status: string;
+  reason?: string;
+  /** When the last operation began, in ISO 8601. It tells one state of the stack from the next. */
+  updatedAt: string;
+  changeSetId?: string;
+  /** Set on a nested stack. */
+  rootId?: string;
+  parameters: LiveParameter[];
+  outputs: Array<{ key: string; value: string; exportName?: string }>;
+  tags: Record<string, string>;
+  capabilities: string[];
+  notificationArns: string[];
+  roleArn?: string;
+  isProtected: boolean;
+}
+
+export interface LiveParameter {
+  key: string;
+  /** Asterisks for a `NoEcho` parameter, and the name for one that is read from SSM. */
+  value: string;
+  resolvedValue?: string;
+}
+
+export interface LiveResource {
+  logicalId: string;
+  resourceType: string;
+  physicalId?: string;
+  status: string;
+  reason?: string;
+}
+
+export async function findStack(aws: Aws, nameOrId: string): Promise<LiveStack | undefined> {
+  const command = new DescribeStacksCommand({ StackName: nameOrId });
+  const stack = (await aws.cloudFormation.send(command).catch(ignoring(isMissingStack)))?.Stacks?.[0];
+  return stack && toLiveStack(stack);
+}
+
+export async function requireStack(aws: Aws, nameOrId: string): Promise<LiveStack> {
+  const stack = await findStack(aws, nameOrId);
+  if (stack) return stack;
+  throw invalid("NO_SUCH_STACK", await noSuchStack(aws, nameOrId), {
+    remedy: "Check the name, --region and --profile.",
+  });
+}
+
+/** Says that a stack is missing, and suggests a name if we may list the others. */
+export async function noSuchStack(aws: Aws, nameOrId: string): Promise<string> {
+  const names = (await listStacks(aws).catch(() => [])).map((stack) => stack.name);
+  const name = stackNameOf(nameOrId);
+  return `There is no stack ${name} in ${aws.region}.${didYouMean(name, names)}`;
+}
+
+export async function listStacks(aws: Aws): Promise<LiveStack[]> {
+  const fetchPage = (NextToken?: string) => aws.cloudFormation.send(new DescribeStacksCommand({ NextToken }));
+  return (await allItems(fetchPage, (page) => page.Stacks)).map(toLiveStack);
+}
+
+export async function listResources(aws: Aws, StackName: string): Promise<LiveResource[]> {
+  const summaries = await allItems(
+    (NextToken) => aws.cloudFormation.send(new ListStackResourcesCommand({ StackName, NextToken })),
+    (page) => page.StackResourceSummaries,
+  );
+  return summaries.map((summary) => ({
+    logicalId: summary.LogicalResourceId ?? "",
+    resourceType: summary.ResourceType ?? "",
+    physicalId: summary.PhysicalResourceId || undefined,
+    status: summary.ResourceStatus ?? "",
+    reason: summary.ResourceStatusReason,
+  }));
+}
+
+/** The text that CloudFormation holds, with transforms expanded unless asked. Non-ASCII comes back as `?`. */
+export async function getTemplateBody(
+  aws: Aws,
+  StackName: string,
+  { changeSetId, stage = "Processed" }: { changeSetId?: string; stage?: "Original" | "Processed" } = {},
+): Promise<string> {
+  const command = new GetTemplateCommand({ StackName, ChangeSetName: changeSetId, TemplateStage: stage });
+  return (await aws.cloudFormation.send(command)).TemplateBody ?? "";
+}
+
+/** The stacks that import an export. AWS answers "none" with an error, and only that error means none. */
+export async function listImporters(aws: Aws, ExportName: string): Promise<string[]> {
+  const importers = await allItems(
+    (NextToken) => aws.cloudFormation.send(new ListImportsCommand({ ExportName, NextToken })),
+    (page) => page.Imports,
+  ).catch(ignoring((error) => isAwsError(error, "ValidationError", "is not imported by any stack")));
+  return importers ?? [];
+}
+
+export function toLiveParameters(parameters: Parameter[] = []): LiveParameter[] {
+  return parameters.map((parameter) => ({
+    key: parameter.ParameterKey ?? "",
+    value: parameter.ParameterValue ?? "",
+    resolvedValue: parameter.ResolvedValue,
+  }));
+}
+
+function toLiveStack(stack: Stack): LiveStack {
+  return {
+    id: stack.StackId ?? "",
+    name: stack.StackName ?? "",
+    status: stack.StackStatus ?? "",
+    reason: stack.StackStatusReason,
+    updatedAt: (stack.LastUpdatedTime ?? stack.CreationTime)?.toISOString() ?? "",
+    changeSetId: stack.ChangeSetId,
+    rootId: stack.RootId,
+    parameters: toLiveParameters(stack.Parameters),
+    outputs: (stack.Outputs ?? []).map((output) => ({
+      key: output.OutputKey ?? "",
+      value: output.OutputValue ?? "",
+      exportName: output.ExportName,
+    })),
+    tags: Object.fromEntries((stack.Tags ?? []).map((tag) => [tag.Key, tag.Value ?? ""])),
+    capabilities: stack.Capabilities ?? [],
+    notificationArns: stack.NotificationARNs ?? [],
+    roleArn: stack.RoleARN,
+    isProtected: stack.EnableTerminationProtection === true,
+  };
+}

@@ -1,0 +1,47 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { AwsOperationOptions } from "../aws/options.ts";
+import { addCommand, duration } from "./flags.ts";
+
+export interface AwsFlags {
+  json?: boolean;
+  region?: string;
+  profile?: string;
+  endpointUrl?: string;
+  expectAccount?: string;
+  timeout?: number;
+}
+
+/** Adds a command with the flags that every AWS command takes. */
+export function addAwsCommand(
+  parent: Command,
+  usage: string,
+  summary: string,
+  ...examples: string[]
+): Command {
+  return addCommand(parent, usage, summary, ...examples)
+    .option("--region <region>", "the AWS region")
+    .option("--profile <name>", "the AWS profile")
+    .option("--endpoint-url <url>", "send every request here", url)
+    .option("--expect-account <id>", "refuse to act in any other account", accountId)
+    .option("--timeout <duration>", "stop waiting after this long; CloudFormation carries on", duration);
+}
+
+export function awsOptions({
+  region,
+  profile,
+  endpointUrl,
+  expectAccount,
+  timeout,
+}: AwsFlags): AwsOperationOptions {
+  return { region, profile, endpointUrl, expectAccount, timeoutMs: timeout };
+}
+
+function accountId(text: string): string {
+  if (/^\d{12}$/.test(text)) return text;
+  throw new InvalidArgumentError("An account id has 12 digits.");
+}
+
+function url(text: string): string {
+  if (/^https?:\/\//.test(text) && URL.canParse(text)) return text;
+  throw new InvalidArgumentError("Give a URL that starts with http:// or https://.");
+}

@@ -1,0 +1,8 @@
+import { watch } from "../../deploy/watch.ts";
+import { stackView } from "../../views/stack-view.ts";
+import { type AwsFlags, awsOptions } from "../aws-flags.ts";
+import { run } from "../run.ts";
+
+export function watchCommand(stackName: string, flags: AwsFlags): Promise<void> {
+  return run(flags, stackView, (host) => watch({ stackName, ...awsOptions(flags), ...host }));
+}

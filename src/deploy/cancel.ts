@@ -1,0 +1,64 @@
+import type { Aws } from "../aws/connection.ts";
+import { announceTarget } from "../aws/identity.ts";
+import { cancelUpdate } from "../aws/mutations.ts";
+import { runAwsOperation } from "../aws/operation.ts";
+import { isBusy, isRollback } from "../aws/stack-status.ts";
+import { type LiveStack, requireStack } from "../aws/stacks.ts";
+import { failed, refused, type StackwrightError } from "../core/errors.ts";
+import { advise } from "../core/finding.ts";
+import { conclude, noteOrphans } from "./conclude.ts";
+import type { StackResult } from "./events.ts";
+import { follow, whileStackRuns } from "./follow.ts";
+import type { StackOptions } from "./options.ts";
+import { requireRoot } from "./prepare-stack.ts";
+import { learnLiveSecrets } from "./secrets.ts";
+import { currentOperation } from "./settle.ts";
+
+/** Cancels the running update and follows its rollback. It succeeds when the stack is back as it was. */
+export function cancel(options: StackOptions): Promise<StackResult> {
+  return runAwsOperation(options, async (context) => {
+    const { aws, emit } = context;
+    const stack = await requireStack(aws, options.stackName);
+    await announceTarget(context, stack, options.expectAccount);
+    requireRoot(stack);
+    if (stack.status === "UPDATE_IN_PROGRESS") {
+      emit({ type: "cancelling", stack: stack.name, reason: "you asked for it" });
+      if (!(await cancelUpdate(aws, stack.id))) throw nothingToCancel(aws, await requireStack(aws, stack.id));
+    } else if (!isBusy(stack.status) || !stack.status.startsWith("UPDATE_ROLLBACK")) {
+      throw nothingToCancel(aws, stack);
+    }
+    return whileStackRuns(context, stack.name, async (): Promise<StackResult> => {
+      const [operation] = await Promise.all([
+        currentOperation(context, stack),
+        learnLiveSecrets(context, stack),
+      ]);
+      const followed = operation && (await follow(context, operation));
+      if (followed?.report.status === "UPDATE_ROLLBACK_COMPLETE") {
+        noteOrphans(context, followed.report);
+        return { outcome: "succeeded", ...followed.report };
+      }
+      const details = followed && conclude(context, followed);
+      throw failed("CANCEL_TOO_LATE", `The update of ${stack.name} finished before the cancel took hold.`, {
+        details,
+      });
+    });
+  });
+}
+
+function nothingToCancel(aws: Aws, { name, status }: LiveStack): StackwrightError {
+  if (status === "CREATE_IN_PROGRESS") {
+    const advice = advise("To give up, delete the stack:", aws.command("destroy", name));
+    return refused(
+      "CANNOT_CANCEL_CREATE",
+      `${name} is being created, and a first create cannot be cancelled.`,
+      advice,
+    );
+  }
+  const advice =
+    isBusy(status) || isRollback(status) ? advise("To see more:", aws.command("watch", name)) : {};
+  return refused(
+    "NOTHING_TO_CANCEL",
+    `${name} is ${status}, and only a running update can be cancelled.`,
+    advice,
+  );
+}

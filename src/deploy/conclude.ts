@@ -1,0 +1,61 @@
+import { isRollback } from "../aws/stack-status.ts";
+import { failed } from "../core/errors.ts";
+import { advise } from "../core/finding.ts";
+import { plural } from "../core/words.ts";
+import { describeFact } from "../diagnosis/operation-summary.ts";
+import { wayOutOf } from "../diagnosis/way-out.ts";
+import type { StackReport } from "./events.ts";
+import { type Followed, reachedGoal, type StackContext } from "./follow.ts";
+
+/** Gives the report of an operation that did what it set out to do, and throws for any other. */
+export function conclude(context: StackContext, followed: Followed): StackReport {
+  const { aws } = context;
+  const { report, start, end } = followed;
+  noteOrphans(context, report);
+  if (!reachedGoal(start, end)) {
+    throw failed(
+      followed.wasCancelled || followed.cancelReason ? "UPDATE_CANCELLED" : "STACK_FAILED",
+      headline(followed),
+      {
+        evidence: report.rollbackFailures.map((fact) => `While rolling back: ${describeFact(fact)}`),
+        ...wayOutOf(aws, report.stack, report.status),
+        details: report,
+      },
+    );
+  }
+  // A rollback's goal is the old revision.
+  const reverted = isRollback(start.status)
+    ? []
+    : report.services.filter((service) => service.success === false);
+  if (reverted.length === 0) return report;
+  const services = reverted.map(({ service }) => service).join(", ");
+  throw failed(
+    "ROLLOUT_FAILED",
+    `${report.stack} is ${report.status}, but the new revision of ${services} is not running.`,
+    {
+      ...advise("The template no longer says what runs. Fix the cause above and deploy again."),
+      details: report,
+    },
+  );
+}
+
+export function noteOrphans({ emit }: StackContext, { stack, orphans }: StackReport): void {
+  if (orphans.length === 0) return;
+  emit({
+    type: "notice",
+    stack,
+    code: "ORPHANED",
+    message: `Cleanup could not delete ${plural(orphans.length, "resource")}, now outside any stack.`,
+    evidence: orphans.map(
+      ({ path, physicalId, reason }) => `${path} (${physicalId}): ${reason ?? "no reason given"}`,
+    ),
+    remedy: "Each still exists, holds its name and may cost money. Delete it by hand.",
+  });
+}
+
+function headline({ report, wasCancelled, cancelReason }: Followed): string {
+  const ending = `${report.stack} ended in ${report.status}`;
+  if (cancelReason) return `${ending}. We cancelled the update: ${cancelReason}.`;
+  if (wasCancelled) return `${ending}. The update was cancelled.`;
+  return report.cause ? `${ending}. ${describeFact(report.cause)}` : `${ending}.`;
+}

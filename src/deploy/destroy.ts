@@ -1,0 +1,94 @@
+import type { Aws } from "../aws/connection.ts";
+import { announceTarget } from "../aws/identity.ts";
+import { deleteStack } from "../aws/mutations.ts";
+import { runAwsOperation } from "../aws/operation.ts";
+import { requireSameStack } from "../aws/review-change-set.ts";
+import { isBusy } from "../aws/stack-status.ts";
+import { findStack, type LiveStack, listImporters, noSuchStack } from "../aws/stacks.ts";
+import { refused } from "../core/errors.ts";
+import { advise } from "../core/finding.ts";
+import { lossesOfDeleting, unnamedLosses } from "../diagnosis/data-loss.ts";
+import { conclude } from "./conclude.ts";
+import { requireConsent, requireDataLossConsent } from "./consent.ts";
+import type { StackResult } from "./events.ts";
+import { followMarked, type StackContext, whileStackRuns } from "./follow.ts";
+import type { DestroyOptions } from "./options.ts";
+import { requireRoot } from "./prepare-stack.ts";
+import { learnLiveSecrets } from "./secrets.ts";
+import { waitUntilSettled } from "./settle.ts";
+
+/** Deletes a stack, with consent, and follows the deletion to its end. */
+export function destroy(options: DestroyOptions): Promise<StackResult> {
+  return runAwsOperation(options, (context) => destroyStack(context, options));
+}
+
+export async function destroyStack(context: StackContext, options: DestroyOptions): Promise<StackResult> {
+  const { aws, emit } = context;
+  const found = await findStack(aws, options.stackName);
+  const name = found?.name ?? options.stackName;
+  await announceTarget(context, { name, id: found?.id }, options.expectAccount);
+  requireRoot(found);
+  if (found) await learnLiveSecrets(context, found);
+  // Deleting is the only way to stop a create, so that is the one operation that we do not wait for.
+  const mustWait = found && isBusy(found.status) && found.status !== "CREATE_IN_PROGRESS";
+  const stack = mustWait ? await waitUntilSettled(context, found) : found;
+  if (!stack || stack.status === "DELETE_COMPLETE") {
+    if (!found)
+      emit({ type: "notice", stack: name, code: "NO_SUCH_STACK", message: await noSuchStack(aws, name) });
+    return { outcome: "unchanged", stack: name, status: "DELETE_COMPLETE" };
+  }
+
+  await guardDeletion(context, stack, options);
+  return whileStackRuns(context, name, async () => {
+    const mark = await deleteStack(aws, stack.id, options.roleArn);
+    return { outcome: "succeeded", ...conclude(context, await followMarked(context, stack.id, mark)) };
+  });
+}
+
+async function guardDeletion(
+  context: StackContext,
+  stack: LiveStack,
+  options: DestroyOptions,
+): Promise<void> {
+  const { aws } = context;
+  if (stack.isProtected) {
+    throw refused("TERMINATION_PROTECTED", `${stack.name} has termination protection.`, {
+      remedy:
+        "If it really should go, first turn that off with aws cloudformation update-termination-protection.",
+    });
+  }
+  const [losses] = await Promise.all([lossesOfDeleting(aws, stack), requireNoImporters(aws, stack)]);
+  const unnamed = unnamedLosses(losses, options.allowDataLoss ?? []);
+  const allowance = losses.length > 0 ? ["--allow-data-loss", ...losses.map(({ path }) => path)] : [];
+  const advice = advise("To go ahead:", aws.command("destroy", stack.name, ...allowance, "--yes"));
+  if (unnamed.length > 0) await requireDataLossConsent(context, stack.name, unnamed, advice);
+  else if (!options.yes) {
+    const finding = {
+      code: "CONSENT_NEEDED",
+      message: `This deletes ${stack.name} and the resources in it.`,
+    };
+    await requireConsent(context, {
+      finding,
+      prompt: "Delete it? [y/N]",
+      accepts: ["y", "Y", "yes"],
+      advice,
+    });
+  }
+  // Consent was for the stack as it was shown, and a person may have taken a while to give it.
+  await requireSameStack(aws, stack);
+}
+
+/** CloudFormation would refuse too, so being unable to check risks nothing. */
+async function requireNoImporters(aws: Aws, stack: LiveStack): Promise<void> {
+  const uses = await Promise.all(
+    stack.outputs.map(async ({ exportName }) => {
+      const importers = exportName ? await listImporters(aws, exportName).catch(() => []) : [];
+      return importers.map((importer) => `${importer} imports ${exportName}`);
+    }),
+  );
+  if (uses.flat().length === 0) return;
+  throw refused("EXPORT_IN_USE", `Other stacks import from ${stack.name}.`, {
+    evidence: uses.flat(),
+    remedy: "Destroy those first, or deploy them without the imports.",
+  });
+}

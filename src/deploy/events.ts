@@ -1,0 +1,42 @@
+import type { TargetEvent } from "../aws/identity.ts";
+import type { ResourceEvent } from "../aws/resource-event.ts";
+import type { NoticeEvent } from "../core/operation.ts";
+import type { ResourceFact } from "../diagnosis/operation-summary.ts";
+import type { EcsEvent, EcsVerdict } from "../ecs/events.ts";
+import type { Plan } from "./plan-summary.ts";
+
+export type StackEvent =
+  | TargetEvent
+  | ({ type: "plan"; stack: string } & Plan)
+  /** The stack is busy with someone else's operation. Its events follow, and then ours begins. */
+  | { type: "waiting"; stack: string; status: string }
+  | { type: "stack-status"; stack: string; status: string; reason?: string; timestamp: string }
+  | ({ type: "resource"; stack: string } & Omit<ResourceEvent, "isStack" | "requestId">)
+  | { type: "cancelling"; stack: string; reason: string }
+  | (NoticeEvent & { stack: string })
+  | (EcsEvent & { stack: string });
+
+/** What came of one operation on a stack. A result holds it, and so do a failure's `details`. */
+export interface StackReport {
+  stack: string;
+  stackId: string;
+  status: string;
+  /** Both on AWS's clock. */
+  endedAt: string;
+  durationMs: number;
+  cause?: ResourceFact;
+  rollbackFailures: ResourceFact[];
+  orphans: ResourceFact[];
+  retained: ResourceFact[];
+  services: EcsVerdict[];
+}
+
+export interface StackResult extends Partial<StackReport> {
+  outcome: "succeeded" | "unchanged";
+  stack: string;
+  outputs?: Record<string, string>;
+  /** Set when a change set was left for review instead of being executed. */
+  changeSetId?: string;
+  /** Set when nothing was executed. */
+  plan?: Plan;
+}

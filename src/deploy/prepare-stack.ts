@@ -1,0 +1,41 @@
+import { stackNameOf } from "../aws/arn.ts";
+import type { Aws } from "../aws/connection.ts";
+import { deleteStack } from "../aws/mutations.ts";
+import { IN_REVIEW, isBusy, isStable } from "../aws/stack-status.ts";
+import type { LiveStack } from "../aws/stacks.ts";
+import { refused } from "../core/errors.ts";
+import { advise } from "../core/finding.ts";
+import { wayOutOf } from "../diagnosis/way-out.ts";
+import { conclude } from "./conclude.ts";
+import { followMarked, type StackContext, whileStackRuns } from "./follow.ts";
+
+/** All that a first create made was rolled back. The stack holds nothing, and can only be deleted. */
+export const isFailedShell = (stack: LiveStack | undefined) => stack?.status === "ROLLBACK_COMPLETE";
+
+export function requireRoot(stack: LiveStack | undefined): void {
+  if (!stack?.rootId) return;
+  const root = stackNameOf(stack.rootId);
+  throw refused("NESTED_STACK", `${stack.name} is nested in ${root}, which would no longer know its state.`, {
+    remedy: `Act on ${root} instead.`,
+  });
+}
+
+export function requireUpdatable(aws: Aws, stack: LiveStack | undefined): void {
+  if (!stack) return;
+  const { name, status } = stack;
+  if (isStable(status) || [IN_REVIEW, "ROLLBACK_COMPLETE", "CREATE_FAILED", "UPDATE_FAILED"].includes(status))
+    return;
+  if (isBusy(status)) {
+    const advice = advise("Wait for it to settle:", aws.command("watch", name));
+    throw refused("STACK_BUSY", `${name} is ${status}, so what would change cannot be known yet.`, advice);
+  }
+  throw refused("STACK_STUCK", `${name} is ${status} and takes no update.`, wayOutOf(aws, name, status));
+}
+
+export function deleteFailedShell(context: StackContext, stack: LiveStack): Promise<unknown> {
+  const message = `The first attempt to create ${stack.name} failed and left it empty. Deleting it to start again.`;
+  context.emit({ type: "notice", stack: stack.name, code: "REPLACING_FAILED_STACK", message });
+  return whileStackRuns(context, stack.name, async () =>
+    conclude(context, await followMarked(context, stack.id, await deleteStack(context.aws, stack.id))),
+  );
+}

@@ -1,0 +1,74 @@
+import { isDeepStrictEqual } from "node:util";
+import { type ChangeSet, realChanges } from "../aws/change-set.ts";
+import { isStable, NESTED_STACK } from "../aws/stack-status.ts";
+import type { LiveStack } from "../aws/stacks.ts";
+import { own } from "../core/data.ts";
+import { MASK } from "../core/mask.ts";
+import type { DeployInput } from "../sources/deploy-input.ts";
+import { parseLiveTemplate } from "../template/parse.ts";
+import { resourcesOf } from "../template/template.ts";
+
+export interface Deployed {
+  stack: LiveStack;
+  /** The template as it was submitted, when we may read it. */
+  body: string | undefined;
+}
+
+/** Text whose meaning can change while it stays the same. Secrets Manager is reread only with its resource. */
+const READ_AT_DEPLOY = /\{\{resolve:ssm|Fn::Transform|Fn::GetStackOutput|::MODULE"/;
+
+/** Whether the deploy changes nothing, on proof alone. When in doubt, a change set decides. */
+export function isProvenUnchanged(input: DeployInput, deployed: Deployed): boolean {
+  const { template } = input;
+  const { parameters, status } = deployed.stack;
+  const text = JSON.stringify([template, parameters]);
+  return (
+    isStable(status) &&
+    // AWS hands back `?` for any non-ASCII character, so an equal `?` proves nothing.
+    !text.includes("?") &&
+    !READ_AT_DEPLOY.test(text) &&
+    template.Transform === undefined &&
+    !Object.values(template.Parameters ?? {}).some(({ Type }) =>
+      Type.startsWith("AWS::SSM::Parameter::Value"),
+    ) &&
+    ![...resourcesOf(template).values()].some(({ Type }) => Type === NESTED_STACK) &&
+    hasSameInputs(input, deployed)
+  );
+}
+
+/** A stack with nested stacks never gets an empty change set, though each of theirs may be empty. */
+export function changesNothing(
+  changeSet: ChangeSet,
+  input: DeployInput,
+  deployed: Deployed | undefined,
+): boolean {
+  if (changeSet.state === "empty") return true;
+  if (!deployed || changeSet.changes.length === 0 || realChanges(changeSet).length > 0) return false;
+  // No resource changes, but outputs still could.
+  const resolved = ({ parameters }: Pick<LiveStack, "parameters">) =>
+    new Map(parameters.map(({ key, resolvedValue }) => [key, resolvedValue]));
+  return hasSameInputs(input, deployed) && isDeepStrictEqual(resolved(changeSet), resolved(deployed.stack));
+}
+
+function hasSameInputs(input: DeployInput, { stack, body }: Deployed): boolean {
+  const keeps = (given: unknown, live: unknown) => given === undefined || isDeepStrictEqual(given, live);
+  const keepsParameter = ({ key, value }: LiveStack["parameters"][number]) =>
+    keeps(own(input.parameters, key), value === MASK ? undefined : value);
+  return (
+    body !== undefined &&
+    stack.parameters.every(keepsParameter) &&
+    keeps(input.tags && { ...input.tags }, stack.tags) &&
+    keeps(input.roleArn, stack.roleArn) &&
+    keeps(input.notificationArns?.toSorted(), stack.notificationArns.toSorted()) &&
+    isSameTemplate(input, body)
+  );
+}
+
+function isSameTemplate({ body, template }: DeployInput, liveBody: string): boolean {
+  if (body.trimEnd() === liveBody.trimEnd()) return true;
+  try {
+    return isDeepStrictEqual(template, parseLiveTemplate(liveBody));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,27 @@
+import { announceTarget } from "../aws/identity.ts";
+import { runAwsOperation } from "../aws/operation.ts";
+import { IN_REVIEW } from "../aws/stack-status.ts";
+import { requireStack } from "../aws/stacks.ts";
+import { conclude } from "./conclude.ts";
+import type { StackResult } from "./events.ts";
+import { follow, whileStackRuns } from "./follow.ts";
+import type { StackOptions } from "./options.ts";
+import { learnLiveSecrets } from "./secrets.ts";
+import { currentOperation } from "./settle.ts";
+
+/** Follows the running operation, whoever started it, or explains the last one. It changes nothing. */
+export function watch(options: StackOptions): Promise<StackResult> {
+  return runAwsOperation(options, async (context) => {
+    const stack = await requireStack(context.aws, options.stackName);
+    await announceTarget(context, stack, options.expectAccount);
+    return whileStackRuns(context, stack.name, async (): Promise<StackResult> => {
+      const [operation] = await Promise.all([
+        stack.status === IN_REVIEW ? undefined : currentOperation(context, stack),
+        learnLiveSecrets(context, stack),
+      ]);
+      if (!operation)
+        return { outcome: "unchanged", stack: stack.name, stackId: stack.id, status: stack.status };
+      return { outcome: "succeeded", ...conclude(context, await follow(context, operation)) };
+    });
+  });
+}

@@ -1,0 +1,126 @@
+import { type ChangeSet, childPath, mayReplace, type ResourceChange } from "../aws/change-set.ts";
+import type { Aws } from "../aws/connection.ts";
+import { type DeployedTemplate, readDeployedTemplate } from "../aws/deployed-template.ts";
+import { NESTED_STACK } from "../aws/stack-status.ts";
+import { findStack, type LiveResource, type LiveStack, listResources } from "../aws/stacks.ts";
+import { own } from "../core/data.ts";
+import { resolveStatic } from "../template/evaluate.ts";
+import type { Resource } from "../template/template.ts";
+import { effectiveDeletionPolicy, getsSnapshot, typeFacts } from "../template/type-facts.ts";
+
+/** A resource that holds data, which an operation would or might delete. */
+export interface DataLoss {
+  path: string;
+  resourceType: string;
+  physicalId?: string;
+  /** `unknown` when the change set does not say what happens to it. */
+  how: "deleted" | "replaced" | "may-be-replaced" | "unknown";
+  /** A snapshot is a backup, not retention: the resource still goes, and a successor starts empty. */
+  getsSnapshot: boolean;
+}
+
+const isRetaining = (policy: unknown) => policy === "Retain" || policy === "RetainExceptOnCreate";
+const matters = (resourceType: string) => resourceType === NESTED_STACK || typeFacts(resourceType).holdsData;
+
+/** What executing a change set would lose, nested stacks included. It makes no call unless something is at risk. */
+export async function lossesOfChangeSet(aws: Aws, changeSet: ChangeSet): Promise<DataLoss[]> {
+  const losses = changeSet.changes
+    .filter((change) => matters(change.resourceType))
+    .map((change) => lossesOfChange(aws, changeSet, change));
+  return (await Promise.all(losses)).flat();
+}
+
+/** What deleting a stack would lose, nested stacks included. */
+export async function lossesOfDeleting(aws: Aws, stack: LiveStack, path = ""): Promise<DataLoss[]> {
+  const atRisk = (await listResources(aws, stack.id)).filter(
+    (found) => matters(found.resourceType) && exists(found),
+  );
+  if (atRisk.length === 0) return [];
+  const deployed = await readDeployedTemplate(aws, stack.id, stack.parameters);
+  const losses = atRisk.map(({ logicalId, resourceType, physicalId }) => {
+    const resource = own(deployed.template.Resources, logicalId);
+    const policy = resolvePolicy(deployed, resource && effectiveDeletionPolicy(resource));
+    const loss = { path: childPath(path, logicalId), resourceType, physicalId, how: "deleted" } as const;
+    return lossesOfResource(aws, loss, policy, resource);
+  });
+  return (await Promise.all(losses)).flat();
+}
+
+async function lossesOfChange(aws: Aws, changeSet: ChangeSet, change: ResourceChange): Promise<DataLoss[]> {
+  const { path, resourceType, physicalId, action } = change;
+  if (action !== "Remove" && !mayReplace(change)) {
+    if (change.nested) return lossesOfChangeSet(aws, change.nested);
+    // A change set made without its nested stacks says nothing of what happens inside them.
+    const isOpaque = action === "Dynamic" || (action === "Modify" && resourceType === NESTED_STACK);
+    if (!isOpaque || !physicalId) return [];
+    const losses = await lossesOfResource(aws, { path, resourceType, physicalId, how: "unknown" });
+    return losses.map((loss) => ({ ...loss, how: "unknown" }));
+  }
+  const stated = change.policyAction?.replace("ReplaceAnd", "");
+  if (isRetaining(stated)) return [];
+  const replaced = change.replacement === "True" ? "replaced" : "may-be-replaced";
+  const loss = { path, resourceType, physicalId, how: action === "Remove" ? "deleted" : replaced } as const;
+  if (stated === "Delete") return lossesOfResource(aws, loss, stated);
+
+  // A removal obeys the policy that is deployed, and a replacement the one in the new template.
+  const changeSetId = action === "Remove" ? undefined : changeSet.id;
+  const parameters = changeSetId
+    ? changeSet.parameters
+    : (await findStack(aws, changeSet.stackId))?.parameters;
+  const deployed = await readDeployedTemplate(aws, changeSet.stackId, parameters ?? [], changeSetId);
+  const resource = own(deployed.template.Resources, change.logicalId);
+  const written =
+    resource && (changeSetId ? resource.UpdateReplacePolicy : effectiveDeletionPolicy(resource));
+  return lossesOfResource(aws, loss, stated ?? resolvePolicy(deployed, written), resource);
+}
+
+/** A policy that cannot be worked out retains nothing, as far as we can prove. */
+async function lossesOfResource(
+  aws: Aws,
+  loss: Omit<DataLoss, "getsSnapshot">,
+  policy?: unknown,
+  resource?: Resource,
+): Promise<DataLoss[]> {
+  if (isRetaining(policy)) return [];
+  if (loss.resourceType !== NESTED_STACK) {
+    return [
+      { ...loss, getsSnapshot: policy === "Snapshot" && resource !== undefined && getsSnapshot(resource) },
+    ];
+  }
+  const child = loss.physicalId ? await findStack(aws, loss.physicalId) : undefined;
+  return child && child.status !== "DELETE_COMPLETE" ? lossesOfDeleting(aws, child, loss.path) : [];
+}
+
+function resolvePolicy(deployed: DeployedTemplate, policy: Resource["DeletionPolicy"]): unknown {
+  return policy === undefined ? undefined : resolveStatic(policy, deployed);
+}
+
+function exists({ status, physicalId }: LiveResource): boolean {
+  return physicalId !== undefined && status !== "DELETE_COMPLETE" && status !== "DELETE_SKIPPED";
+}
+
+const FATES = {
+  deleted: "is deleted",
+  replaced: "is replaced by an empty one",
+  "may-be-replaced": "may be replaced by an empty one",
+  unknown: "may be deleted: the change set does not say",
+};
+
+export function describeLoss({ path, resourceType, physicalId, how, getsSnapshot }: DataLoss): string {
+  const what = physicalId ? `${resourceType} ${physicalId}` : resourceType;
+  return `${path} (${what}) ${FATES[how]}, ${getsSnapshot ? "after a snapshot" : "with no snapshot"}`;
+}
+
+/** A loss is named by its path, with slashes or dots, or by a logical id that no other loss shares. */
+export function unnamedLosses(losses: DataLoss[], names: readonly string[]): DataLoss[] {
+  const named = new Set(
+    names.flatMap((name) => {
+      const path = name.replaceAll(".", "/");
+      const exact = losses.filter((loss) => loss.path === path);
+      const byId = losses.filter((loss) => loss.path.endsWith(`/${path}`));
+      if (exact.length > 0) return exact;
+      return new Set(byId.map((loss) => loss.path)).size === 1 ? byId : [];
+    }),
+  );
+  return losses.filter((loss) => !named.has(loss));
+}
