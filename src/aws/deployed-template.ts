@@ -1,17 +1,12 @@
-import { MASK } from "../core/mask.ts";
+import type { StaticScope } from "../template/evaluate.ts";
 import { parseLiveTemplate } from "../template/parse.ts";
-import type { Template } from "../template/template.ts";
 import { parseArn, stackNameOf } from "./arn.ts";
 import type { Aws } from "./connection.ts";
 import { getTemplateBody, type LiveParameter } from "./stacks.ts";
 
 /** A template that CloudFormation holds, with what is needed to evaluate its conditions. */
-export interface DeployedTemplate {
+export interface DeployedTemplate extends StaticScope {
   body: string;
-  template: Template;
-  /** A `NoEcho` parameter's value cannot be read back, and is `undefined`. */
-  parameters: Record<string, string | undefined>;
-  pseudo: Record<string, string>;
 }
 
 export async function readDeployedTemplate(
@@ -25,12 +20,8 @@ export async function readDeployedTemplate(
   return {
     body,
     template: parseLiveTemplate(body),
-    parameters: Object.fromEntries(
-      parameters.map(({ key, value, resolvedValue }) => [
-        key,
-        value === MASK ? undefined : (resolvedValue ?? value),
-      ]),
-    ),
+    parameters: Object.fromEntries(parameters.map(({ key, value }) => [key, value])),
+    resolvedParameters: Object.fromEntries(parameters.map(({ key, resolvedValue }) => [key, resolvedValue])),
     pseudo: {
       "AWS::AccountId": account,
       "AWS::Partition": partition,

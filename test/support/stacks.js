@@ -2,6 +2,8 @@ import { vi } from "vitest";
 import * as stackwright from "../../src/index.ts";
 import { useSimulator } from "./simulator.js";
 
+const OPERATIONS = { ...stackwright };
+
 export const topic = (Properties = {}, rest = {}) => ({ Type: "AWS::SNS::Topic", Properties, ...rest });
 export const table = (keyName = "id", rest = {}) => ({
   Type: "AWS::DynamoDB::Table",
@@ -28,7 +30,7 @@ export function attempt(operation, options) {
 export async function useAccount(scenario, { clock } = {}) {
   const simulator = await useSimulator(scenario, { clock });
   const defaults = { endpointUrl: simulator.url, stackName: "shop", clock };
-  const call = (name, options) => attempt(stackwright[name], { ...defaults, ...options });
+  const call = (name, options) => attempt(OPERATIONS[name], { ...defaults, ...options });
   const withTemplate = (name) => (template, options) =>
     call(name, { templateBody: JSON.stringify(template), ...options });
   return Object.assign(simulator, {
