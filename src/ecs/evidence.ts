@@ -2,6 +2,7 @@ import type { Service, Task } from "@aws-sdk/client-ecs";
 import type { Aws } from "../aws/connection.ts";
 import { easeOff, poll } from "../core/poll.ts";
 import type { Access } from "./access.ts";
+import type { Symptoms } from "./causes.ts";
 import { type LogAddress, logAddressOf, readLog } from "./container-log.ts";
 import type { EcsReader } from "./ecs-reader.ts";
 import type { EcsFact, EcsFailure, EcsPhase } from "./events.ts";
@@ -11,6 +12,7 @@ import { summarise, symptomsOf } from "./stopped-task.ts";
 
 /** Lines reach CloudWatch some seconds after they are written, and the last ones matter most. */
 const LOG_PATIENCE_MS = 15_000;
+const FIRST_LOG_WAIT_MS = 500;
 
 export interface Sources {
   aws: Aws;
@@ -28,6 +30,7 @@ export class Evidence {
   readonly #emit: (fact: EcsFact) => void;
   readonly #groups = new FailureGroups();
   readonly #logReads = new Map<FailureGroup, Promise<unknown>>();
+  readonly #announced = new Map<FailureGroup, Symptoms>();
   #healthDetail: string | undefined;
 
   constructor(sources: Sources, phase: EcsPhase, emit: (fact: EcsFact) => void) {
@@ -40,37 +43,16 @@ export class Evidence {
     return this.#groups.count(of);
   }
 
-  async addTask(task: Task, service: Service | undefined): Promise<void> {
-    this.stoppedTasks += 1;
-    const summary = summarise(task);
-    const isFailure = summary.kind === "failed";
-    const count = this.count("tasks") + (isFailure ? 1 : 0);
-    this.#emit({ type: "ecs-task-stopped", phase: this.#phase, count, ...summary });
-    if (!isFailure) return;
-
-    const definition = await this.#sources.reader.taskDefinition(task.taskDefinitionArn);
-    const symptoms = symptomsOf(task, definition, service?.loadBalancers?.[0]?.containerName);
-    const group = this.#groups.add(symptoms);
-    if (this.#healthDetail) this.#groups.explainHealthChecks(this.#healthDetail);
-    if (group.count === 1) this.#announce(group);
-
-    const address = logAddressOf(task, definition, symptoms.container);
-    if (!address || group.symptoms.log || this.#logReads.has(group)) return;
-    const reading = this.#followLog(group, address, summary.taskId);
-    this.#logReads.set(
-      group,
-      reading.catch(() => {}).finally(() => this.#logReads.delete(group)),
-    );
-  }
-
-  addMessage(message: ServiceMessage): void {
-    if (message.kind === "unhealthy") {
-      this.#healthDetail = message.detail;
-      for (const group of this.#groups.explainHealthChecks(message.detail)) this.#announce(group);
-    } else if (message.kind === "unplaced") {
-      const group = this.#groups.addUnplaced(message.text);
-      if (group?.count === 1) this.#announce(group);
+  async add(tasks: Task[], messages: ServiceMessage[], service: Service): Promise<void> {
+    const touched = new Set<FailureGroup | undefined>();
+    for (const task of tasks) touched.add(await this.#addTask(task, service));
+    for (const message of messages) {
+      if (message.kind === "unplaced") touched.add(this.#groups.addUnplaced(message.text));
+      if (message.kind === "unhealthy") this.#healthDetail = message.detail;
     }
+    if (this.#healthDetail)
+      for (const group of this.#groups.explainHealthChecks(this.#healthDetail)) touched.add(group);
+    for (const group of touched) if (group) this.#announce(group);
   }
 
   /** Waits for the last read of each log, so `closing` must have been aborted. */
@@ -79,24 +61,57 @@ export class Evidence {
     return this.#groups.list();
   }
 
+  async #addTask(task: Task, service: Service): Promise<FailureGroup | undefined> {
+    this.stoppedTasks += 1;
+    const summary = summarise(task);
+    const isFailure = summary.kind === "failed";
+    const count = this.count("tasks") + (isFailure ? 1 : 0);
+    this.#emit({ type: "ecs-task-stopped", phase: this.#phase, count, ...summary });
+    if (!isFailure) return undefined;
+
+    const definition = await this.#sources.reader.taskDefinition(task.taskDefinitionArn);
+    const symptoms = symptomsOf(task, definition, service.loadBalancers?.[0]?.containerName);
+    const group = this.#groups.add(symptoms);
+    const address = logAddressOf(task, definition, symptoms.container);
+    if (address && !group.symptoms.log && !this.#logReads.has(group)) {
+      await this.#followLog(group, address, summary.taskId);
+    }
+    return group;
+  }
+
+  /** Goes on in the background. The log can change the diagnosis, so a new one waits a moment for the first read. */
   async #followLog(group: FailureGroup, address: LogAddress, taskId: string): Promise<void> {
     const { aws, access, closing } = this.#sources;
+    const { clock } = aws;
     const read = async () => {
       const log = await readLog(aws, access, address);
       if (!log || log.text === group.symptoms.log?.text) return;
       group.symptoms = { ...group.symptoms, taskId, log };
-      this.#announce(group);
+      if (this.#announced.has(group)) this.#announce(group);
     };
-    const pace = {
-      clock: aws.clock,
-      signal: closing,
-      delayMs: easeOff(750, 3_000),
-      timeoutMs: LOG_PATIENCE_MS,
+    const pace = { clock, signal: closing, delayMs: easeOff(750, 3_000), timeoutMs: LOG_PATIENCE_MS };
+    const first = read();
+    const rest = async () => {
+      await first;
+      if (closing.aborted) return;
+      await clock
+        .sleep(pace.delayMs(0), closing)
+        .then(() => poll(pace, read))
+        .catch(read);
     };
-    await poll(pace, read).catch(read);
+    this.#logReads.set(
+      group,
+      rest()
+        .catch(() => {})
+        .finally(() => this.#logReads.delete(group)),
+    );
+    if (group.count === 1)
+      await Promise.race([first, clock.sleep(FIRST_LOG_WAIT_MS, aws.signal)]).catch(() => {});
   }
 
   #announce(group: FailureGroup): void {
+    if (this.#announced.get(group) === group.symptoms) return;
+    this.#announced.set(group, group.symptoms);
     this.#emit({ type: "ecs-diagnosis", phase: this.#phase, group: group.id, failure: failureOf(group) });
   }
 }

@@ -1,3 +1,4 @@
+import type { Deployment, Service } from "@aws-sdk/client-ecs";
 import type { Aws } from "../aws/connection.ts";
 import type { Finding } from "../core/finding.ts";
 import { Access } from "./access.ts";
@@ -6,7 +7,7 @@ import { EcsReader, imagesOf } from "./ecs-reader.ts";
 import type { EcsFailure } from "./events.ts";
 import { Evidence } from "./evidence.ts";
 import { stateOf } from "./rollout.ts";
-import { readServiceMessage } from "./service-events.ts";
+import { readServiceMessage, type ServiceMessage } from "./service-events.ts";
 import { StoppedTaskFeed } from "./stopped-task-feed.ts";
 
 /** `notices` name the reads that were denied or failed, and what is unknown for that reason. */
@@ -47,14 +48,10 @@ export async function inspectService(aws: Aws, serviceArn: string): Promise<Serv
     new StoppedTaskFeed(reader, address).rest(),
   ]);
   const evidence = new Evidence({ aws, access, reader, closing: AbortSignal.abort() }, "release", () => {});
-  for (const task of oldestFirst(tasks).reverse()) {
-    if (deployment && task.startedBy === deployment.id) await evidence.addTask(task, service);
-  }
-  // Events go back for weeks, and those before the service was last steady are history.
-  for (const { message = "", createdAt } of service.events ?? []) {
-    if (message.includes("steady state") || timeOf(createdAt) < timeOf(deployment?.createdAt)) break;
-    evidence.addMessage(readServiceMessage(message));
-  }
+  const newestFirst = oldestFirst(
+    tasks.filter(({ startedBy }) => deployment && startedBy === deployment.id),
+  ).reverse();
+  await evidence.add(newestFirst, messagesSinceSteady(service, deployment), service);
   const failures = await evidence.failures();
   aws.signal.throwIfAborted();
   const rolloutReason = deployment?.rolloutStateReason;
@@ -70,4 +67,12 @@ export async function inspectService(aws: Aws, serviceArn: string): Promise<Serv
     rolloutReason,
     failures,
   };
+}
+
+/** Events go back for weeks, and those before the service was last steady are history. */
+function messagesSinceSteady({ events = [] }: Service, deployment: Deployment | undefined): ServiceMessage[] {
+  const steady = events.find(({ message }) => message?.includes("steady state"));
+  const since = Math.max(timeOf(steady?.createdAt), timeOf(deployment?.createdAt));
+  const recent = oldestFirst(events).filter(({ createdAt }) => timeOf(createdAt) >= since);
+  return recent.map(({ message = "" }) => readServiceMessage(message));
 }

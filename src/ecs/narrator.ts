@@ -1,7 +1,7 @@
-import type { Deployment, Service } from "@aws-sdk/client-ecs";
+import type { Deployment, Service, ServiceDeployment } from "@aws-sdk/client-ecs";
 import { oldestFirst, timeOf } from "./adoption.ts";
-import type { EcsFact, EcsPhase, EcsProgress, EcsWait } from "./events.ts";
-import { countsOf } from "./rollout.ts";
+import type { EcsFact, EcsPhase } from "./events.ts";
+import { countsOf, type Standing, waitOf } from "./rollout.ts";
 import { readServiceMessage, type ServiceMessage } from "./service-events.ts";
 
 /** Turns repeated looks at one service into events, each said once. */
@@ -14,21 +14,28 @@ export class Narrator {
     this.#emit = emit;
   }
 
-  /** Says nothing if the last fact on this topic was the same. */
-  say(topic: string, fact: EcsFact, gist = JSON.stringify(fact)): void {
-    if (this.#lastSaid.get(topic) === gist) return;
-    this.#lastSaid.set(topic, gist);
-    this.#emit(fact);
+  started(phase: EcsPhase, taskDefinition: string | undefined, images: string[]): void {
+    this.#say(`${phase} started`, { type: "ecs-rollout-started", phase, taskDefinition, images }, phase);
   }
 
   progress(
     phase: EcsPhase,
     deployment: Deployment,
     service: Service,
-    rest: Pick<EcsProgress, "failed" | "threshold"> & { waiting?: EcsWait },
+    record: ServiceDeployment | undefined,
+    failed: number,
   ): void {
-    this.say("progress", { type: "ecs-progress", phase, ...countsOf(deployment, service), ...rest });
-    if (rest.waiting) this.say("waiting", { type: "ecs-waiting", waiting: rest.waiting });
+    const breaker = phase === "release" ? record?.deploymentCircuitBreaker : undefined;
+    const threshold = (breaker?.status !== "DISABLED" && breaker?.threshold) || undefined;
+    const waiting = waitOf(record);
+    const counts = countsOf(deployment, service);
+    this.#say("progress", { type: "ecs-progress", phase, ...counts, failed, threshold, waiting });
+    if (waiting) this.#say("waiting", { type: "ecs-waiting", waiting });
+  }
+
+  ended(phase: EcsPhase, { state, reason }: { state: Standing["state"]; reason?: string }): void {
+    if (state === "in-progress") return;
+    this.#say(`${phase} ended`, { type: "ecs-rollout-ended", phase, state, reason }, state);
   }
 
   /** Narrates the service's events between two of AWS's times, and gives those that are new. */
@@ -47,5 +54,12 @@ export class Narrator {
       this.#emit({ type: "ecs-service-event", kind, message: message.text, timestamp });
       return message;
     });
+  }
+
+  /** Says nothing if the last fact on this topic came to the same. */
+  #say(topic: string, fact: EcsFact, gist = JSON.stringify(fact)): void {
+    if (this.#lastSaid.get(topic) === gist) return;
+    this.#lastSaid.set(topic, gist);
+    this.#emit(fact);
   }
 }

@@ -12,7 +12,7 @@ export interface Release {
 
 /** One look at a service. The record outlasts a rollback, and is absent without the permission to read it. */
 export interface Sighting {
-  service?: Service;
+  service: Service;
   record?: ServiceDeployment;
 }
 
@@ -31,18 +31,26 @@ export function judgeRelease(
   update: ServiceUpdate,
   { service, record }: Sighting,
 ): Standing {
-  if (isEcsRollback(before)) return before;
-  const own = service?.deployments?.find(({ id }) => id === release.id);
+  const own = service.deployments?.find(({ id }) => id === release.id);
   const successor = successorOf(release, service);
+  const isRevived = successor && timeOf(successor.createdAt) < release.createdAt;
+  const isRecorded = record?.status?.startsWith("ROLLBACK_");
+  if (isEcsRollback(before) && !isRecorded && own?.status === "PRIMARY" && own.rolloutState !== "FAILED") {
+    // What passed for a rollback was a stale read from before the release began.
+    return { state: "in-progress" };
+  }
+  if (isEcsRollback(before)) return before;
   const reason =
     (before.state === "failed" && before.reason) || failureReason(release, own, { service, record });
 
-  const isRevived = successor && timeOf(successor.createdAt) < release.createdAt;
-  if (record?.status?.startsWith("ROLLBACK_") || (isRevived && record?.status !== "SUCCESSFUL")) {
+  const hasFailed =
+    before.state === "failed" || own?.rolloutState === "FAILED" || record?.status === "STOPPED";
+  if (isRecorded || (isRevived && (hasFailed || !record))) {
     return { state: "failed", reason, replacedBy: triggerOf(record, reason) };
   }
   if (before.state === "succeeded" || record?.status === "SUCCESSFUL") return { state: "succeeded" };
   if (own?.rolloutState === "FAILED") return { state: "failed", reason };
+  if (isRevived) return before;
 
   if (successor) {
     // A forced redeployment of the same revision, or one made after the stack was done, fails nothing.
@@ -52,25 +60,14 @@ export function judgeRelease(
     return { state: "failed", reason, replacedBy: "another-deployment" };
   }
   if (record?.status === "STOPPED") return { state: "failed", reason };
-  const isDone = !record && own && service && stateOf(own, service) === "succeeded";
+  const isDone = !record && own && stateOf(own, service) === "succeeded";
   return isDone ? { state: "succeeded" } : before;
 }
 
 /** The deployment that has taken the release's place. */
-export function successorOf(release: Release, service: Service | undefined): Deployment | undefined {
+export function successorOf(release: Release, service: Service): Deployment | undefined {
   const primary = primaryOf(service);
   return primary?.id === release.id ? undefined : primary;
-}
-
-export function judgeRollback(
-  successor: Deployment,
-  release: Release,
-  { service = {}, record }: Sighting,
-): EcsRollbackReport["state"] {
-  const isEcsOwn = timeOf(successor.createdAt) < release.createdAt;
-  if (!isEcsOwn || !record?.status?.startsWith("ROLLBACK_")) return stateOf(successor, service);
-  if (record.status === "ROLLBACK_FAILED") return "failed";
-  return record.status === "ROLLBACK_SUCCESSFUL" ? "succeeded" : "in-progress";
 }
 
 export function stateOf(deployment: Deployment, service: Service): EcsRollbackReport["state"] {
@@ -102,7 +99,7 @@ export function countsOf(deployment: Deployment, service: Service): Omit<EcsProg
 
 function failureReason(release: Release, own: Deployment | undefined, { service, record }: Sighting) {
   if (own?.rolloutState === "FAILED") return own.rolloutStateReason;
-  const announced = service?.events?.find(({ message }) =>
+  const announced = service.events?.find(({ message }) =>
     message?.includes(`${release.id}) deployment failed`),
   );
   return record?.rollback?.reason ?? announced?.message?.replace(/^.*\) /, "") ?? record?.statusReason;

@@ -1,31 +1,19 @@
-import type { Deployment, Service, ServiceDeployment, Task } from "@aws-sdk/client-ecs";
+import type { Service, ServiceDeployment, Task } from "@aws-sdk/client-ecs";
 import { oldestFirst, timeOf } from "./adoption.ts";
 import { imagesOf, type ServiceAddress } from "./ecs-reader.ts";
-import type { EcsFact, EcsPhase, EcsRollbackReport, EcsRollbackVerdict, EcsVerdict } from "./events.ts";
+import type { EcsFact, EcsPhase, EcsRollbackVerdict, EcsVerdict } from "./events.ts";
 import { Evidence, type Sources } from "./evidence.ts";
 import { Narrator } from "./narrator.ts";
 import { isDeleted, ReleaseFinder } from "./release-finder.ts";
-import {
-  isEcsRollback,
-  judgeRelease,
-  judgeRollback,
-  type Release,
-  type Standing,
-  successorOf,
-  waitOf,
-} from "./rollout.ts";
+import { belongsTo, judgeRollback, type Rollback } from "./rollback.ts";
+import { isEcsRollback, judgeRelease, type Release, type Standing, successorOf, waitOf } from "./rollout.ts";
 import { finishedAt, type ServiceUpdate } from "./service-update.ts";
 import { StoppedTaskFeed } from "./stopped-task-feed.ts";
 import { conclude, concludeRollback } from "./verdict.ts";
 
 /** What a service does later than this after CloudFormation finished with it is another story. */
 const AFTERMATH_MS = 5 * 60_000;
-
-interface Rollback {
-  since: number;
-  deploymentIds: Set<string | undefined>;
-  state: EcsRollbackReport["state"];
-}
+const MOST_UNEXPLAINED_TASKS = 100;
 
 /** Follows the release of one service, and the rollback that may come after it. */
 export class Supervisor {
@@ -100,24 +88,29 @@ export class Supervisor {
     if (!release) return;
     this.#record = record ?? this.#record;
     const sighting = { service: this.#service, record: this.#record };
-    this.#standing = judgeRelease(this.#standing, release, update, sighting);
-    const successor = this.#followRollback(release, update);
+    const standing = judgeRelease(this.#standing, release, update, sighting);
+    const rollback = judgeRollback(this.#rollback, { release, standing, update }, sighting);
+    [this.#standing, this.#rollback] = [standing, rollback];
+    const hasRolledBack = isEcsRollback(standing) && rollback && rollback.state !== "in-progress";
+    this.#rolledBackAt = hasRolledBack ? (this.#rolledBackAt ?? this.#sources.aws.clock.now()) : undefined;
 
+    const tasks = oldestFirst(this.#tasks);
+    const horizon = (finishedAt(update) ?? Infinity) + AFTERMATH_MS;
+    const ofRelease = tasks.filter(({ startedBy }) => startedBy && startedBy === release.id);
     await this.#announce("release", release.taskDefinition);
-    await this.#weigh("release", release, update);
-    if (this.#standing.state !== "in-progress") {
-      const { state } = this.#standing;
-      const reason = this.#standing.state === "failed" ? this.#standing.reason : undefined;
-      this.#narrator.say(
-        "release ended",
-        { type: "ecs-rollout-ended", phase: "release", state, reason },
-        state,
-      );
+    await this.#weigh("release", ofRelease, update, horizon);
+    if (!rollback) this.#showRelease(release);
+    this.#narrator.ended("release", standing);
+    if (rollback) {
+      const ofRollback = tasks.filter((task) => belongsTo(rollback, task));
+      if (rollback.deployment) await this.#announce("rollback", rollback.deployment.taskDefinition);
+      await this.#weigh("rollback", ofRollback, update, horizon);
+      this.#showRollback(rollback);
     }
-    if (successor) await this.#announce("rollback", successor.taskDefinition);
-    await this.#weigh("rollback", release, update);
-    this.#tasks = [];
-    this.#showProgress(release, successor);
+    // ECS can show a rollback's tasks before CloudFormation's events say that it is one.
+    const unexplained = rollback ? undefined : successorOf(release, this.#service);
+    const kept = tasks.filter(({ startedBy }) => unexplained && startedBy === unexplained.id);
+    this.#tasks = kept.slice(-MOST_UNEXPLAINED_TASKS);
   }
 
   async verdict(
@@ -139,65 +132,34 @@ export class Supervisor {
     };
   }
 
-  #followRollback(release: Release, update: ServiceUpdate): Deployment | undefined {
-    const successor = successorOf(release, this.#service);
-    const isByEcs = isEcsRollback(this.#standing);
-    const isLater = timeOf(successor?.createdAt) > (finishedAt(update) ?? Infinity);
-    if (!successor || isLater || !(isByEcs || update.rollback)) return undefined;
-    const state = judgeRollback(successor, release, { service: this.#service, record: this.#record });
-    const startedAt = this.#record?.rollback?.startedAt ?? successor.createdAt;
-    const since = Math.max(release.createdAt, timeOf(startedAt));
-    this.#rollback = { since, deploymentIds: new Set(), ...this.#rollback, state };
-    this.#rollback.deploymentIds.add(successor.id);
-    if (isByEcs && state !== "in-progress") this.#rolledBackAt ??= this.#sources.aws.clock.now();
-    return successor;
-  }
-
   async #announce(phase: EcsPhase, taskDefinition: string | undefined): Promise<void> {
     const images = imagesOf(await this.#sources.reader.taskDefinition(taskDefinition));
-    this.#narrator.say(
-      `${phase} started`,
-      { type: "ecs-rollout-started", phase, taskDefinition, images },
-      "",
-    );
+    this.#narrator.started(phase, taskDefinition, images);
   }
 
   /** Takes in the tasks and service events of one phase. */
-  async #weigh(phase: EcsPhase, release: Release, update: ServiceUpdate): Promise<void> {
-    const horizon = (finishedAt(update) ?? Infinity) + AFTERMATH_MS;
-    const rollback = this.#rollback;
-    const isOwn = ({ startedBy, createdAt }: Task) =>
-      phase === "release"
-        ? startedBy === release.id
-        : rollback?.deploymentIds.has(startedBy) && timeOf(createdAt) >= rollback.since;
-    for (const task of oldestFirst(this.#tasks.filter(isOwn))) {
-      if (timeOf(task.stoppingAt) <= horizon) await this.#evidence[phase].addTask(task, this.#service);
-    }
-    const until = phase === "release" && rollback ? rollback.since : horizon;
-    for (const message of this.#narrator.serviceEvents(this.#service, update.release.since, until)) {
-      this.#evidence[phase].addMessage(message);
-    }
+  async #weigh(phase: EcsPhase, tasks: Task[], update: ServiceUpdate, horizon: number): Promise<void> {
+    const evidence = this.#evidence[phase];
+    const until = (phase === "release" && this.#rollback?.since) || horizon;
+    const messages = this.#narrator.serviceEvents(this.#service, update.release.since, until);
+    await evidence.add(
+      tasks.filter(({ stoppingAt }) => timeOf(stoppingAt) <= horizon),
+      messages,
+      this.#service,
+    );
   }
 
-  #showProgress(release: Release, successor: Deployment | undefined): void {
+  #showRelease(release: Release): void {
     const own = this.#service.deployments?.find(({ id }) => id === release.id);
-    this.#hasStartedTask ||= (own?.runningCount ?? 0) > 0;
-    this.#mostFailedTasks = Math.max(this.#mostFailedTasks, own?.failedTasks ?? 0);
-    const waiting = waitOf(this.#record);
-    if (successor && this.#rollback) {
-      const { state } = this.#rollback;
-      const failed = this.#evidence.rollback.count("tasks");
-      this.#narrator.progress("rollback", successor, this.#service, { failed, waiting });
-      if (state === "in-progress") return;
-      this.#narrator.say("rollback ended", { type: "ecs-rollout-ended", phase: "rollback", state });
-    } else if (own) {
-      const breaker = this.#record?.deploymentCircuitBreaker;
-      const threshold = (breaker?.status !== "DISABLED" && breaker?.threshold) || undefined;
-      this.#narrator.progress("release", own, this.#service, {
-        failed: this.failureCount,
-        threshold,
-        waiting,
-      });
-    }
+    if (!own) return;
+    this.#hasStartedTask ||= (own.runningCount ?? 0) > 0;
+    this.#mostFailedTasks = Math.max(this.#mostFailedTasks, own.failedTasks ?? 0);
+    this.#narrator.progress("release", own, this.#service, this.#record, this.failureCount);
+  }
+
+  #showRollback({ deployment, state }: Rollback): void {
+    const failed = this.#evidence.rollback.count("tasks");
+    if (deployment) this.#narrator.progress("rollback", deployment, this.#service, this.#record, failed);
+    this.#narrator.ended("rollback", { state });
   }
 }

@@ -1,0 +1,54 @@
+import type { Deployment, Task } from "@aws-sdk/client-ecs";
+import { timeOf } from "./adoption.ts";
+import type { EcsRollbackReport } from "./events.ts";
+import {
+  isEcsRollback,
+  type Release,
+  type Sighting,
+  type Standing,
+  stateOf,
+  successorOf,
+} from "./rollout.ts";
+import { finishedAt, type ServiceUpdate } from "./service-update.ts";
+
+/** ECS's rollback revives the old deployment. CloudFormation's makes a new one, and may come after ECS's. */
+export interface Rollback {
+  state: EcsRollbackReport["state"];
+  /** On AWS's clock. */
+  since: number;
+  /** Absent when ECS had nothing to go back to. */
+  deployment?: Deployment;
+  deploymentIds: Array<string | undefined>;
+}
+
+const RECORDED_STATES = new Map<string | undefined, Rollback["state"]>([
+  ["ROLLBACK_REQUESTED", "in-progress"],
+  ["ROLLBACK_IN_PROGRESS", "in-progress"],
+  ["ROLLBACK_SUCCESSFUL", "succeeded"],
+  ["ROLLBACK_FAILED", "failed"],
+]);
+
+export function judgeRollback(
+  before: Rollback | undefined,
+  { release, standing, update }: { release: Release; standing: Standing; update: ServiceUpdate },
+  { service, record }: Sighting,
+): Rollback | undefined {
+  if (!isEcsRollback(standing) && !update.rollback) return undefined;
+  const successor = successorOf(release, service);
+  const isLater = timeOf(successor?.createdAt) > (finishedAt(update) ?? Infinity);
+  const deployment = isLater ? undefined : successor;
+  const isNew = timeOf(deployment?.createdAt) > release.createdAt;
+  const recorded = isNew ? undefined : RECORDED_STATES.get(record?.status);
+  const state = recorded ?? (deployment && stateOf(deployment, service));
+  if (!state) return before;
+  const startedAt = timeOf(record?.rollback?.startedAt ?? deployment?.createdAt);
+  const since = before?.since ?? Math.max(release.createdAt, startedAt);
+  const deploymentIds = [...new Set([...(before?.deploymentIds ?? []), deployment?.id])];
+  return { state, since, deployment, deploymentIds };
+}
+
+/** A revived deployment has a past, and what stopped then is no fault of the rollback. */
+export function belongsTo(rollback: Rollback | undefined, task: Task): boolean {
+  if (!rollback || !task.startedBy || !rollback.deploymentIds.includes(task.startedBy)) return false;
+  return timeOf(task.stoppingAt ?? task.createdAt) >= rollback.since;
+}
