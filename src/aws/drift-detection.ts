@@ -1,0 +1,69 @@
+import {
+  DescribeStackDriftDetectionStatusCommand,
+  DescribeStackResourceDriftsCommand,
+  DetectStackDriftCommand,
+} from "@aws-sdk/client-cloudformation";
+import { easeOff, poll } from "../core/poll.ts";
+import { ignoring, isAwsError } from "./aws-errors.ts";
+import type { Aws } from "./connection.ts";
+import { allItems } from "./paging.ts";
+
+export interface DetectedDrift {
+  logicalId: string;
+  /** CloudFormation's word: `IN_SYNC`, `MODIFIED`, `DELETED`, `NOT_CHECKED`, `UNKNOWN` or `UNSUPPORTED`. */
+  status: string;
+  reason?: string;
+  /** `path` is like `/Tags/0/Value`. The values are not masked. */
+  differences: Array<{ path: string; expected?: string; actual?: string }>;
+}
+
+export interface Detection {
+  /** A resource that this detection did not reach is left out. */
+  results: DetectedDrift[];
+  /** Why the detection did not reach everything. */
+  failure?: string;
+}
+
+const RIVAL_DETECTION_MS = 10 * 60_000;
+
+/** Runs CloudFormation's drift detection on one stack, without its nested stacks, and waits for it. */
+export async function runDetection(aws: Aws, StackName: string, logicalIds?: string[]): Promise<Detection> {
+  const { cloudFormation, clock, signal } = aws;
+  const pace = { clock, signal, delayMs: easeOff(40, 3_000) };
+  const start = new DetectStackDriftCommand({ StackName, LogicalResourceIds: logicalIds });
+  // A stack runs one detection at a time, and ours may be the retry of one whose answer was lost.
+  const started = await poll({ ...pace, delayMs: easeOff(200, 5_000), timeoutMs: RIVAL_DETECTION_MS }, () =>
+    cloudFormation
+      .send(start)
+      .catch(ignoring((e) => isAwsError(e, "ValidationError", "already in progress"))),
+  );
+  if (!started) return { results: [], failure: "another detection is still running" };
+
+  const { StackDriftDetectionId } = started;
+  const ended = await poll(pace, async () => {
+    const now = await cloudFormation.send(
+      new DescribeStackDriftDetectionStatusCommand({ StackDriftDetectionId }),
+    );
+    return now.DetectionStatus === "DETECTION_IN_PROGRESS" ? undefined : now;
+  });
+  const drifts = await allItems(
+    (NextToken) =>
+      cloudFormation.send(new DescribeStackResourceDriftsCommand({ StackName, NextToken, MaxResults: 100 })),
+    (page) => page.StackResourceDrifts,
+  );
+  // Results are stored, so one that this detection skipped can still be there from an earlier one.
+  const fresh = drifts.filter(({ Timestamp }) => Number(Timestamp) >= Number(ended.Timestamp));
+  return {
+    failure: ended.DetectionStatus === "DETECTION_FAILED" ? ended.DetectionStatusReason : undefined,
+    results: fresh.map((drift) => ({
+      logicalId: drift.LogicalResourceId ?? "",
+      status: drift.StackResourceDriftStatus ?? "NOT_CHECKED",
+      reason: drift.DriftStatusReason,
+      differences: (drift.PropertyDifferences ?? []).map((difference) => ({
+        path: difference.PropertyPath ?? "",
+        expected: difference.DifferenceType === "ADD" ? undefined : difference.ExpectedValue,
+        actual: difference.DifferenceType === "REMOVE" ? undefined : difference.ActualValue,
+      })),
+    })),
+  };
+}

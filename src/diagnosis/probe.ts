@@ -1,0 +1,47 @@
+import { isAccessDenied, isAwsError } from "../aws/aws-errors.ts";
+import type { Aws } from "../aws/connection.ts";
+import { messageOf } from "../core/errors.ts";
+import type { JsonObject } from "../template/template.ts";
+import { identifierFor, isKnownIdentifier } from "./identifiers.ts";
+
+/** `properties` are as AWS gives them, and may hold secrets. */
+export type Probe =
+  { state: "present"; properties: JsonObject } | { state: "absent" } | { state: "unknown"; reason: string };
+
+const unknown = (reason: string): Probe => ({ state: "unknown", reason });
+
+/** Asks Cloud Control whether a resource exists. `absent` is proof; every doubt is `unknown`. */
+export async function probeResource(
+  aws: Aws,
+  { resourceType, physicalId }: { resourceType: string; physicalId?: string },
+): Promise<Probe> {
+  if (!physicalId) return unknown("it has no physical id");
+  const identifier = isKnownIdentifier(resourceType, physicalId) && identifierFor(resourceType, physicalId);
+  if (!identifier) return unknown(`${resourceType} cannot be looked up by its physical id`);
+
+  const { CloudControlClient, GetResourceCommand } = await import("../aws/sdk/cloud-control.ts");
+  const request = { TypeName: resourceType, Identifier: Object.values(identifier).join("|") };
+  try {
+    const reply = await aws.client("cloudcontrol", CloudControlClient).send(new GetResourceCommand(request));
+    return judgeProperties(JSON.parse(reply.ResourceDescription?.Properties ?? "{}"), resourceType);
+  } catch (error) {
+    aws.signal.throwIfAborted();
+    return judgeError(error, resourceType);
+  }
+}
+
+/** Some services go on describing what was deleted. */
+function judgeProperties(properties: JsonObject, resourceType: string): Probe {
+  if (properties.KeyState === "PendingDeletion" || properties.DeletedDate !== undefined)
+    return unknown("it is scheduled for deletion, and can still be restored");
+  const isEcsTombstone = resourceType.startsWith("AWS::ECS::") && properties.Status === "INACTIVE";
+  return isEcsTombstone ? { state: "absent" } : { state: "present", properties };
+}
+
+function judgeError(error: unknown, resourceType: string): Probe {
+  if (isAwsError(error, "ResourceNotFoundException")) return { state: "absent" };
+  if (isAwsError(error, "TypeNotFoundException") || isAwsError(error, "UnsupportedActionException"))
+    return unknown(`Cloud Control cannot read ${resourceType}`);
+  const what = isAccessDenied(error) ? "was denied" : "failed";
+  return unknown(`cloudformation:GetResource ${what}: ${messageOf(error)}`);
+}
