@@ -11,6 +11,8 @@ export type { DeployOptions, DestroyOptions, PlanOptions, StackOptions } from ".
 export type { Plan, PlannedChange } from "./deploy/plan-summary.ts";
 export { watch } from "./deploy/watch.ts";
 export type { EcsEvent, EcsFailure, EcsVerdict } from "./ecs/events.ts";
+export type { CoRemovedResource } from "./template/co-removal.ts";
 export { parseTemplate } from "./template/parse.ts";
 export { listReferences, type Reference } from "./template/references.ts";
+export { deriveRemovalTemplate, type RemovalDerivation, type StrippedExport } from "./template/removal.ts";
 export type { Json, JsonObject, Output, Parameter, Resource, Template } from "./template/template.ts";

@@ -46,8 +46,12 @@ export function parseData(text: string, source: string): Json {
 }
 
 /** Reads what `GetTemplate` gave. CloudFormation accepted it, so its shape is not judged. */
-export function parseLiveTemplate(text: string, source = "the live template"): Template {
-  return liveTemplateOf(readDocument({ text, name: source, lastKeyWins: true }));
+export function parseLiveTemplate(text: string, source?: string): Template {
+  return liveTemplateOf(readLiveDocument(text, source));
+}
+
+export function readLiveDocument(text: string, source = "the live template"): Document {
+  return readDocument({ text, name: source, lastKeyWins: true });
 }
 
 export function liveTemplateOf({ root }: Document): Template {

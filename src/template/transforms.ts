@@ -1,7 +1,9 @@
+import { own } from "../core/data.ts";
+import { refused } from "../core/errors.ts";
 import type { Template } from "./template.ts";
 
 /** A resource that AWS replaces with others, under logical ids of its own making. */
-export function isShorthandType(type: unknown): boolean {
+function isShorthandType(type: unknown): boolean {
   return typeof type === "string" && (type.startsWith("AWS::Serverless::") || type.endsWith("::MODULE"));
 }
 
@@ -12,4 +14,17 @@ export function isExpandedByAws(template: Template): boolean {
     Object.values(template.Resources).some((resource) => isShorthandType(resource?.Type)) ||
     JSON.stringify(template).includes('"Fn::Transform":')
   );
+}
+
+/** Refuses to edit resources that only exist, or only take their real form, once a transform has run. */
+export function requireSpelledOut(template: Template, logicalIds: readonly string[], source: string): void {
+  const unclear = logicalIds.filter((logicalId) => {
+    const type = own(template.Resources, logicalId)?.Type;
+    return type === undefined || isShorthandType(type);
+  });
+  if (unclear.length === 0 || !isExpandedByAws(template)) return;
+  const paths = unclear.map((logicalId) => `Resources.${logicalId}`).join(", ");
+  throw refused("HIDDEN_BY_TRANSFORM", `A transform in ${source} may make or rewrite ${paths}.`, {
+    remedy: "Use the template as it is after its transforms: the Processed stage of GetTemplate.",
+  });
 }

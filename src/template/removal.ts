@@ -1,0 +1,137 @@
+import { createHash } from "node:crypto";
+import { groupBy, own } from "../core/data.ts";
+import { refused } from "../core/errors.ts";
+import { type CoRemovedResource, findCoRemovals } from "./co-removal.ts";
+import { type Edit, editedBody, nodeAt, outputRemovals, syntaxOf } from "./edit.ts";
+import { type Document, liveTemplateOf, parseLiveTemplate, readLiveDocument } from "./parse.ts";
+import { formatPath, listNameUses, listReferences, type Reference } from "./references.ts";
+import type { Template } from "./template.ts";
+import { requireSpelledOut } from "./transforms.ts";
+
+export interface StrippedExport {
+  outputName: string;
+  /** Absent when a function builds the name. */
+  exportName?: string;
+}
+
+export interface RemovalDerivation {
+  removalTemplateBody: string;
+  liveTemplateDigest: string;
+  /** The targets that the live template no longer has. */
+  alreadyAbsent: string[];
+  coRemoved: CoRemovedResource[];
+  /** Every output that goes. Another stack may read one that is not exported, and AWS cannot list who does. */
+  strippedOutputs: string[];
+  strippedExports: StrippedExport[];
+  /** The logical id of a resource that does nothing, added because a template cannot be empty. */
+  placeholder?: string;
+}
+
+export function templateDigest(body: string): string {
+  return createHash("sha256").update(body).digest("hex");
+}
+
+export function findResourcesPresent(
+  body: string,
+  logicalIds: readonly string[],
+  stackName: string,
+): string[] {
+  const { Resources } = parseLiveTemplate(body, `the live template of ${stackName}`);
+  return logicalIds.filter((logicalId) => Object.hasOwn(Resources, logicalId));
+}
+
+/**
+ * The live template without the targets, the glue that refers to them, the outputs that read either and the
+ * `DependsOn` edges to either. Any other referrer is refused, with paths and never values; the error's
+ * `details.referrers` are the logical ids that would have to be targets too.
+ */
+export function deriveRemovalTemplate(
+  liveTemplateBody: string,
+  targets: readonly string[],
+  stackName: string,
+): RemovalDerivation {
+  const document = readLiveDocument(liveTemplateBody, `the live template of ${stackName}`);
+  const template = liveTemplateOf(document);
+  requireSpelledOut(template, targets, document.source.name);
+  const isPresent = (logicalId: string) => Object.hasOwn(template.Resources, logicalId);
+  const present = [...new Set(targets)].filter(isPresent);
+
+  const references = listReferences(template);
+  const coRemoved = findCoRemovals(template, references, present, stackName);
+  const removed = new Set([...present, ...coRemoved.map(({ logicalId }) => logicalId)]);
+  const broken = references.filter(({ to }) => removed.has(to));
+  requireNoOtherUse(template, removed, broken, stackName);
+
+  const outputs = new Set(broken.filter(({ section }) => section === "Outputs").map(({ from }) => from));
+  const placeholder = placeholderFor(template, removed);
+  const edits: Edit[] = [
+    ...[...removed].map((logicalId): Edit => ({ path: ["Resources", logicalId] })),
+    ...dependsOnPrunings(document, broken, removed),
+    ...outputRemovals(document, outputs),
+  ];
+  if (placeholder)
+    edits.push({
+      path: ["Resources", placeholder],
+      value: syntaxOf({ Type: "AWS::CloudFormation::WaitConditionHandle" }),
+    });
+
+  return {
+    removalTemplateBody: editedBody(document, edits),
+    liveTemplateDigest: templateDigest(liveTemplateBody),
+    alreadyAbsent: [...new Set(targets)].filter((logicalId) => !isPresent(logicalId)),
+    coRemoved,
+    strippedOutputs: [...outputs],
+    strippedExports: [...outputs].flatMap((name) => exportOf(template, name)),
+    ...(placeholder && { placeholder }),
+  };
+}
+
+const COMPUTED_REFERENCE = /"(Ref|Fn::GetAtt)":\[?(\{|"[^",]*[$&]\{)/;
+
+/** References that cannot be taken out with their owner: in other sections, and in loops that may build any name. */
+function requireNoOtherUse(template: Template, removed: Set<string>, broken: Reference[], stackName: string) {
+  if (removed.size === 0) return;
+  const { Resources, Outputs, ...others } = template;
+  const isLoop = (name: string) => name.startsWith("Fn::");
+  const paths = [
+    ...listNameUses(others, ["", ""])
+      .filter(({ kind, name }) => kind !== "Condition" && kind !== "FindInMap" && removed.has(name))
+      .map(({ path }) => formatPath(path.slice(2))),
+    ...broken.filter(({ from }) => isLoop(from)).map(({ path }) => path),
+    ...Object.entries({ Resources, Outputs }).flatMap(([section, entries]) =>
+      Object.entries(entries ?? {})
+        .filter(([name, loop]) => isLoop(name) && COMPUTED_REFERENCE.test(JSON.stringify(loop)))
+        .map(([name]) => formatPath([section, name])),
+    ),
+  ];
+  if (paths.length === 0) return;
+  const message = `Removing ${[...removed].join(", ")} from ${stackName} may leave references behind, at ${paths.join(", ")}.`;
+  throw refused("TARGET_REFERENCED_INDIRECTLY", message, {
+    remedy: "Use the template's Processed stage, or deploy a template without these references first.",
+    details: { referrers: [], paths },
+  });
+}
+
+function dependsOnPrunings(document: Document, broken: Reference[], removed: Set<string>): Edit[] {
+  const edges = broken.filter(({ kind, from }) => kind === "DependsOn" && !removed.has(from));
+  return [...groupBy(edges, ({ from }) => from).keys()].map((logicalId) => {
+    const path = ["Resources", logicalId, "DependsOn"] as const;
+    const node = nodeAt(document, path);
+    if (node?.kind !== "list") return { path };
+    const items = node.items.filter((item) => item.kind !== "scalar" || !removed.has(item.text));
+    return items.length > 0 ? { path, value: { ...node, items } } : { path };
+  });
+}
+
+function exportOf({ Outputs }: Template, outputName: string): StrippedExport[] {
+  const exported = own(Outputs, outputName)?.Export;
+  if (!exported) return [];
+  return [typeof exported.Name === "string" ? { outputName, exportName: exported.Name } : { outputName }];
+}
+
+function placeholderFor({ Resources, Parameters }: Template, removed: Set<string>): string | undefined {
+  if (removed.size === 0 || removed.size < Object.keys(Resources).length) return undefined;
+  let logicalId = "StackwrightPlaceholder";
+  while (removed.has(logicalId) || own(Parameters, logicalId)) logicalId += "X";
+  return logicalId;
+}
