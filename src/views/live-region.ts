@@ -1,0 +1,80 @@
+import truncate from "cli-truncate";
+import { createLogUpdate } from "log-update";
+import wrapAnsi from "wrap-ansi";
+import { printable, type Terminal } from "./terminal.ts";
+
+export const FRAME_MS = 80;
+
+export interface Size {
+  columns: number;
+  rows: number;
+}
+
+export interface LiveRegion {
+  /** Adds lines to the scrollback above the region, and keeps the region moving. */
+  print(lines: string[]): void;
+  /** Takes the region off the screen until the next `print`. */
+  clear(): void;
+}
+
+export function sizeOf({ stream }: Terminal): Size {
+  // A pseudo-terminal that nobody sized says 0.
+  return { columns: stream.columns || 80, rows: stream.rows || 24 };
+}
+
+/** The last rows of a terminal, redrawn in place from `draw`. */
+export function liveRegion(terminal: Terminal, draw: (size: Size) => string[]): LiveRegion {
+  const screen = {
+    isTTY: true,
+    write: (text: string) => terminal.stream.write(text),
+    get columns() {
+      return sizeOf(terminal).columns;
+    },
+    get rows() {
+      return sizeOf(terminal).rows;
+    },
+  };
+  // A hidden cursor would stay hidden after a kill.
+  const redraw = createLogUpdate(screen as unknown as NodeJS.WriteStream, { showCursor: true });
+  let timer: NodeJS.Timeout | undefined;
+
+  function paint(): void {
+    const { columns, rows } = sizeOf(terminal);
+    // The cursor rests on a row of its own, and a full last column would wrap on some terminals.
+    const size = { columns: columns - 1, rows: Math.max(1, rows - 1) };
+    const lines = draw(size).slice(0, size.rows);
+    if (lines.length === 0) redraw.clear();
+    else redraw(lines.map((line) => truncate(line.replace(/[\n\t]/g, " "), size.columns)).join("\n"));
+  }
+
+  return {
+    print(lines) {
+      timer ??= setInterval(paint, FRAME_MS).unref();
+      if (lines.length === 0) return;
+      redraw.clear();
+      printWrapped(terminal, lines);
+    },
+    clear() {
+      clearInterval(timer);
+      timer = undefined;
+      redraw.clear();
+    },
+  };
+}
+
+export function printWrapped(terminal: Terminal, lines: string[]): void {
+  const { columns } = sizeOf(terminal);
+  terminal.print(
+    ...lines.flatMap((text) => text.split("\n")).flatMap((line) => wrap(line, columns, terminal)),
+  );
+}
+
+/** Breaks between words, under the line's own indent. Commands and long words stay whole, to be copied. */
+function wrap(line: string, columns: number, { style }: Terminal): string[] {
+  const [, margin = "", mark] = /^( *)([^\w\s] )?/u.exec(printable(line)) ?? [];
+  const text = line.slice(margin.length);
+  if (printable(line).length <= columns || text.startsWith("stackwright ")) return [line];
+  const hang = mark === "│ " ? style.dim(mark) : mark ? "  " : "";
+  const rows = wrapAnsi(text, Math.max(10, columns - margin.length - (mark ? 2 : 0))).split("\n");
+  return rows.map((row, index) => margin + (index > 0 ? hang : "") + row);
+}

@@ -1,0 +1,89 @@
+import { isBusy, isCleaningUp, isFailure, isRollback } from "../../aws/stack-status.ts";
+import { formatDuration } from "../../core/duration.ts";
+import type { StackEvent, StackResult } from "../../deploy/events.ts";
+import { liveRegion, printWrapped, sizeOf } from "../live-region.ts";
+import type { Terminal } from "../terminal.ts";
+import type { View } from "../view.ts";
+import { Board, type EventOf } from "./board.ts";
+import { describeStop } from "./ecs-lines.ts";
+import { frameLines, resourceRow, VERB_WIDTH, widestLabel } from "./frame.ts";
+import { narrate, oneLine } from "./narration.ts";
+import { failureReportLines, resultLines } from "./report.ts";
+import { resourceVerb } from "./verbs.ts";
+
+/** For a person watching: what is finished scrolls away above, and what is under way is redrawn below it. */
+export function liveView(terminal: Terminal): View<StackEvent, StackResult> {
+  const { style } = terminal;
+  const board = new Board();
+  const region = liveRegion(terminal, (size) => frameLines(board, { ...size, style, nowMs: Date.now() }));
+  const isNews = newsFilter();
+  const report = (lines: string[]) => printWrapped(terminal, board.stacks.size > 0 ? ["", ...lines] : lines);
+
+  function keptLines(event: StackEvent): string[] {
+    const service = "service" in event ? style.bold(board.label(event.stack, event.service)) : "";
+    switch (event.type) {
+      case "stack-status":
+        return turnLines(event, terminal);
+      case "resource":
+        return isBusy(event.status) ? [] : finishedLines(event, board, terminal);
+      case "ecs-task-stopped":
+        return event.kind === "interrupted"
+          ? [`${style.yellow("!")} ${service} ${oneLine(describeStop(event))}`]
+          : [];
+      case "ecs-service-event":
+        return event.kind === "problem" && isNews(service, event.message)
+          ? [`${style.yellow("!")} ${service} ${oneLine(event.message)}`]
+          : [];
+      default:
+        return narrate(event, board, style);
+    }
+  }
+
+  return {
+    event(event) {
+      board.stack(event.stack);
+      const lines = keptLines(event);
+      board.apply(event, Date.now());
+      region.print(lines);
+    },
+    clear: region.clear,
+    result: (result) => report(resultLines(result, board, style)),
+    failure: (error) => report(failureReportLines(error, board, style)),
+  };
+}
+
+/** ECS repeats itself for each task, and says again what a diagnosis or the end of a rollout has said. */
+function newsFilter(): (service: string, message: string) => boolean {
+  const said = new Set<string>();
+  return (service, message) => {
+    if (/unable to place|is unhealthy in|deployment failed|rolling back to/.test(message)) return false;
+    const gist = `${service} ${message.replace(/\([^)]*\)|\d+/g, "")}`;
+    return !said.has(gist) && Boolean(said.add(gist));
+  };
+}
+
+function turnLines({ stack, status, reason }: EventOf<"stack-status">, { style }: Terminal): string[] {
+  if (!isRollback(status) || !isBusy(status) || isCleaningUp(status)) return [];
+  const why = reason ? style.dim(` ${oneLine(reason)}`) : "";
+  return [`${style.yellow("←")} ${style.bold(stack)} ${style.yellow("is rolling back.")}${why}`];
+}
+
+function finishedLines(event: EventOf<"resource">, board: Board, terminal: Terminal): string[] {
+  const { style } = terminal;
+  const { stack, path, status, reason, resourceType, timestamp } = event;
+  const state = board.stack(stack);
+  const started = state.inFlight.get(path)?.started.timestamp;
+  const isEcho = /^Resource \w+ cancelled/.test(reason ?? "");
+  const hasFailed = isFailure(status) && !isEcho;
+  const verb = isEcho ? "cancelled" : hasFailed ? "failed" : resourceVerb(status, state.status ?? "");
+  const mark = hasFailed ? style.red("✗") : isEcho ? style.dim("-") : style.green("✓");
+  const row = {
+    label: board.label(stack, path),
+    labelWidth: widestLabel(stack, board),
+    verb: hasFailed ? style.red(verb.padEnd(VERB_WIDTH)) : verb.padEnd(VERB_WIDTH),
+    time: started ? formatDuration(Date.parse(timestamp) - Date.parse(started)) : "",
+    resourceType,
+  };
+  const why = hasFailed ? [`    ${style.red(`${status}: ${oneLine(reason ?? "no reason given")}`)}`] : [];
+  return [`${mark} ${resourceRow(row, { ...sizeOf(terminal), style })}`, ...why];
+}

@@ -1,0 +1,74 @@
+import type { StackEvent } from "../../deploy/events.ts";
+import { findingLines } from "../finding.ts";
+import { planLines } from "../plan.ts";
+import type { Style } from "../terminal.ts";
+import { type Board, diagnosisKey, type EventOf } from "./board.ts";
+import { describeWait, failureLines, linesAdded, logLines, revisionOf } from "./ecs-lines.ts";
+
+/** Makes remote text one line, so that no part of it can pass for a line of ours. */
+export const oneLine = (text: string) => text.replace(/\s*\n\s*/g, " ").trim();
+
+/** The lines that every view keeps for an event. `board` is as it stood before the event. */
+export function narrate(event: StackEvent, board: Board, style: Style): string[] {
+  const stack = style.bold(event.stack);
+  const service = "service" in event ? style.bold(board.label(event.stack, event.service)) : "";
+  switch (event.type) {
+    case "target":
+      return [`${stack} ${style.dim(`in account ${event.account}, ${event.region}`)}`];
+    case "plan": {
+      const [summary, ...changes] = planLines(event, style);
+      return [board.stacks.size > 1 ? `${stack} ${summary}` : `${summary}`, ...changes];
+    }
+    case "waiting":
+      return [`${style.yellow("…")} ${stack} is busy (${event.status}). Waiting for that operation to end.`];
+    case "cancelling":
+      return [`${style.yellow("!")} Cancelling the update of ${stack}: ${event.reason}.`];
+    case "notice":
+      return findingLines(event, "warning", style);
+    case "ecs-rollout-started": {
+      const verb = event.phase === "release" ? "is rolling out" : "is rolling back to";
+      const mark = event.phase === "release" ? style.cyan("→") : style.yellow("←");
+      const images = event.images.length > 0 ? style.dim(` (${event.images.join(", ")})`) : "";
+      return [`${mark} ${service} ${verb} ${revisionOf(event.taskDefinition) || "a revision"}${images}`];
+    }
+    case "ecs-waiting":
+      return [`${style.cyan("…")} ${service} is ${describeWait(event.waiting)}`];
+    case "ecs-diagnosis":
+      return diagnosisLines(event, service, board, style);
+    case "ecs-rollout-ended": {
+      const rollout = event.phase === "release" ? "rollout" : "rollback";
+      if (event.state === "succeeded") return [`${style.green("✓")} ${service} finished its ${rollout}`];
+      const reason = event.reason ? `: ${oneLine(event.reason)}` : "";
+      return [`${style.red("✗")} ${service} ${style.red(`did not finish its ${rollout}`)}${reason}`];
+    }
+    default:
+      return [];
+  }
+}
+
+function diagnosisLines(
+  event: EventOf<"ecs-diagnosis">,
+  service: string,
+  board: Board,
+  style: Style,
+): string[] {
+  const { failure, phase } = event;
+  const before = board
+    .stack(event.stack)
+    .rollouts.get(event.service)
+    ?.diagnoses.get(diagnosisKey(event))?.failure;
+  const added = linesAdded(before?.log, failure.log);
+  if (before?.message === failure.message) {
+    const { container, detail } = failure;
+    return [
+      ...(detail === before.detail
+        ? []
+        : [`  ${service} ${style.dim(`load balancer: ${oneLine(detail ?? "")}`)}`]),
+      ...(added.length > 0
+        ? [`  ${service} ${style.dim(`log of ${container}:`)}`, ...logLines(added, style)]
+        : []),
+    ];
+  }
+  const who = phase === "rollback" ? `${service} (rolling back)` : service;
+  return failureLines(`${style.red("✗")} ${who}: ${style.red(oneLine(failure.message))}`, failure, style);
+}
