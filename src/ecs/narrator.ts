@@ -14,8 +14,18 @@ export class Narrator {
     this.#emit = emit;
   }
 
-  started(phase: EcsPhase, taskDefinition: string | undefined, images: string[]): void {
-    this.#say(`${phase} started`, { type: "ecs-rollout-started", phase, taskDefinition, images }, phase);
+  /** CloudFormation can roll back again what ECS already has, so a phase may start twice. */
+  started(
+    phase: EcsPhase,
+    { id, taskDefinition }: Pick<Deployment, "id" | "taskDefinition">,
+    images: string[],
+  ): void {
+    const isNew = this.#say(
+      `${phase} started`,
+      { type: "ecs-rollout-started", phase, taskDefinition, images },
+      `${id}`,
+    );
+    if (isNew) this.#lastSaid.delete(`${phase} ended`);
   }
 
   progress(
@@ -57,9 +67,10 @@ export class Narrator {
   }
 
   /** Says nothing if the last fact on this topic came to the same. */
-  #say(topic: string, fact: EcsFact, gist = JSON.stringify(fact)): void {
-    if (this.#lastSaid.get(topic) === gist) return;
+  #say(topic: string, fact: EcsFact, gist = JSON.stringify(fact)): boolean {
+    if (this.#lastSaid.get(topic) === gist) return false;
     this.#lastSaid.set(topic, gist);
     this.#emit(fact);
+    return true;
   }
 }

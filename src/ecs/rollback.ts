@@ -16,7 +16,7 @@ export interface Rollback {
   state: EcsRollbackReport["state"];
   /** On AWS's clock. */
   since: number;
-  /** Absent when ECS had nothing to go back to. */
+  /** Absent when the service's list does not show it. */
   deployment?: Deployment;
   deploymentIds: Array<string | undefined>;
 }

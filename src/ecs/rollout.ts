@@ -34,12 +34,15 @@ export function judgeRelease(
   const own = service.deployments?.find(({ id }) => id === release.id);
   const successor = successorOf(release, service);
   const isRevived = successor && timeOf(successor.createdAt) < release.createdAt;
-  const isRecorded = record?.status?.startsWith("ROLLBACK_");
+  // A first deployment has nothing to go back to, and its record calls that a failed rollback.
+  const isStranded =
+    record?.status === "ROLLBACK_FAILED" && !successor && !record.rollback?.serviceRevisionArn;
+  const isRecorded = record?.status?.startsWith("ROLLBACK_") && !isStranded;
   if (isEcsRollback(before) && !isRecorded && own?.status === "PRIMARY" && own.rolloutState !== "FAILED") {
     // What passed for a rollback was a stale read from before the release began.
     return { state: "in-progress" };
   }
-  if (isEcsRollback(before)) return before;
+  if (isEcsRollback(before) && !isStranded) return before;
   const reason =
     (before.state === "failed" && before.reason) || failureReason(release, own, { service, record });
 
@@ -59,7 +62,7 @@ export function judgeRelease(
     if (isLater || successor.taskDefinition === release.taskDefinition) return before;
     return { state: "failed", reason, replacedBy: "another-deployment" };
   }
-  if (record?.status === "STOPPED") return { state: "failed", reason };
+  if (record?.status === "STOPPED" || isStranded) return { state: "failed", reason };
   const isDone = !record && own && stateOf(own, service) === "succeeded";
   return isDone ? { state: "succeeded" } : before;
 }

@@ -97,13 +97,13 @@ export class Supervisor {
     const tasks = oldestFirst(this.#tasks);
     const horizon = (finishedAt(update) ?? Infinity) + AFTERMATH_MS;
     const ofRelease = tasks.filter(({ startedBy }) => startedBy && startedBy === release.id);
-    await this.#announce("release", release.taskDefinition);
+    await this.#announce("release", release);
     await this.#weigh("release", ofRelease, update, horizon);
     if (!rollback) this.#showRelease(release);
     this.#narrator.ended("release", standing);
     if (rollback) {
       const ofRollback = tasks.filter((task) => belongsTo(rollback, task));
-      if (rollback.deployment) await this.#announce("rollback", rollback.deployment.taskDefinition);
+      if (rollback.deployment) await this.#announce("rollback", rollback.deployment);
       await this.#weigh("rollback", ofRollback, update, horizon);
       this.#showRollback(rollback);
     }
@@ -132,9 +132,9 @@ export class Supervisor {
     };
   }
 
-  async #announce(phase: EcsPhase, taskDefinition: string | undefined): Promise<void> {
-    const images = imagesOf(await this.#sources.reader.taskDefinition(taskDefinition));
-    this.#narrator.started(phase, taskDefinition, images);
+  async #announce(phase: EcsPhase, deployment: Pick<Release, "id" | "taskDefinition">): Promise<void> {
+    const images = imagesOf(await this.#sources.reader.taskDefinition(deployment.taskDefinition));
+    this.#narrator.started(phase, deployment, images);
   }
 
   /** Takes in the tasks and service events of one phase. */

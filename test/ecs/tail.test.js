@@ -294,14 +294,22 @@ describe("the verdict", () => {
     ]);
   });
 
-  test("a rollback that ECS gives up on has finished too, even with no deployment to go back to", async () => {
+  test("a rollback that ECS gives up on has finished too", async () => {
     const ecs = await rollingOut();
-    ecs.service.deployments = [deployment(2, 11, { rolloutState: "FAILED" })];
+    ecs.service.deployments = [deployment(1, -500, { rolloutState: "FAILED" })];
     ecs.records = [record("ROLLBACK_FAILED", 11, { alarms: { status: "TRIGGERED" } })];
     await until(() =>
       expect(ecs.tail.rollbackVerdicts()).toEqual([{ service: "Web", finishedAt: expect.any(Number) }]),
     );
     expect(await ecs.tail.finalise()).toMatchObject([{ replacedBy: "alarm", rollback: { state: "failed" } }]);
+  });
+
+  test("a first deployment fails without any rollback, whatever its record calls that", async () => {
+    const ecs = await rollingOut();
+    ecs.service.deployments = [deployment(2, 11, { rolloutState: "FAILED" })];
+    ecs.records = [record("ROLLBACK_FAILED", 11)];
+    expect(await ecs.tail.finalise()).toMatchObject([{ success: false, rollback: undefined }]);
+    expect(ecs.tail.rollbackVerdicts()).toEqual([]);
   });
 
   test("a replacement is put down to CloudFormation once its rollback shows, and that rollout is followed too", async () => {

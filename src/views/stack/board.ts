@@ -82,7 +82,7 @@ export class Board {
 }
 
 function applyToRollout(state: StackState, event: Extract<StackEvent, { service: string }>): void {
-  const rollout = state.rollouts.get(event.service) ?? { diagnoses: new Map(), isOver: false };
+  const rollout: Rollout = state.rollouts.get(event.service) ?? { diagnoses: new Map(), isOver: false };
   state.rollouts.set(event.service, rollout);
   if (event.type === "ecs-progress") rollout.progress = event;
   if (event.type === "ecs-diagnosis") rollout.diagnoses.set(diagnosisKey(event), event);
