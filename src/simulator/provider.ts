@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { World } from "./world.ts";
 
 export interface ResourceRequest {
@@ -34,4 +35,10 @@ export interface Provider {
 /** Its message is the resource's status reason. */
 export class ResourceFailure extends Error {
   override readonly name = "ResourceFailure";
+}
+
+/** A failure in the words that CloudFormation wraps around a resource handler's message. */
+export function handlerFailure(message: string, code = "GeneralServiceException"): ResourceFailure {
+  const origin = `RequestToken: ${randomUUID()}, HandlerErrorCode: ${code}`;
+  return new ResourceFailure(`Resource handler returned message: "${message}" (${origin})`);
 }

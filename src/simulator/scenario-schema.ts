@@ -16,7 +16,9 @@ const image = z.strictObject({
   unplaceable: flag,
   logs: z.array(z.string()).optional(),
   logDelaySeconds: seconds,
+  emptyLogPages: z.int().min(0).optional(),
   startSeconds: seconds,
+  runSeconds: seconds,
 });
 
 const resource = z.strictObject({
@@ -27,6 +29,7 @@ const resource = z.strictObject({
 const service = z.strictObject({
   afterRollback: z.enum(["fails", "hangs", "succeeds"]).optional(),
   trailSeconds: seconds,
+  appearSeconds: seconds,
 });
 
 const iamAction = z.string().regex(/^(\*|[\w-]+:[\w*]+)$/, "Expected an IAM action such as ecs:ListTasks");

@@ -28,8 +28,12 @@ export interface ImageBehaviour {
   logs?: string[];
   /** How long its lines take to reach CloudWatch Logs. */
   logDelaySeconds?: number;
+  /** How many empty pages a reader of its log gets first. */
+  emptyLogPages?: number;
   /** How long a task is pending. */
   startSeconds?: number;
+  /** How long it runs before it exits or fails its health checks. */
+  runSeconds?: number;
 }
 
 export interface ResourceBehaviour {
@@ -42,4 +46,6 @@ export interface ServiceBehaviour {
   afterRollback?: "fails" | "hangs" | "succeeds";
   /** How long CloudFormation takes to notice what ECS did. */
   trailSeconds?: number;
+  /** How long ECS takes to show an update that CloudFormation has reported. */
+  appearSeconds?: number;
 }

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
+import { invalid, messageOf } from "../core/errors.ts";
 import type { HttpReply, HttpRequest } from "./service.ts";
 
 type Answer = (request: HttpRequest) => Promise<HttpReply>;
@@ -13,7 +14,10 @@ export async function listen(port: number, answer: Answer): Promise<{ url: strin
   const server = createServer({ keepAliveTimeout: 0 }, (incoming, outgoing) => {
     respond(incoming, outgoing, answer).catch(() => outgoing.destroy());
   });
-  await once(server.listen(port, "127.0.0.1"), "listening");
+  await once(server.listen(port, "127.0.0.1"), "listening").catch((cause) => {
+    const remedy = "Choose another port, or 0 for any that is free.";
+    throw invalid("PORT_UNAVAILABLE", `Cannot use port ${port}: ${messageOf(cause)}.`, { remedy, cause });
+  });
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     close: () =>
@@ -25,14 +29,19 @@ export async function listen(port: number, answer: Answer): Promise<{ url: strin
 }
 
 async function respond(incoming: IncomingMessage, outgoing: ServerResponse, answer: Answer): Promise<void> {
-  const id = randomUUID();
-  const { method = "GET", headers } = incoming;
-  const url = new URL(`http://${headers.host ?? "127.0.0.1"}${incoming.url}`);
-  const reply = await answer({ id, method, url, headers, body: await buffer(incoming) });
+  const request = await readRequest(incoming);
+  const reply = await answer(request);
   outgoing.writeHead(reply.status, {
-    "x-amzn-requestid": id,
+    "x-amzn-requestid": request.id,
     "content-length": Buffer.byteLength(reply.body ?? ""),
     ...reply.headers,
   });
   outgoing.end(reply.body);
+}
+
+async function readRequest(incoming: IncomingMessage): Promise<HttpRequest> {
+  const { method = "GET", url: target = "/", headers } = incoming;
+  const url = new URL(`http://${headers.host ?? "127.0.0.1"}${target}`);
+  const path = target.replace(/\?.*/, "");
+  return { id: randomUUID(), method, url, path, headers, body: await buffer(incoming) };
 }

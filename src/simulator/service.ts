@@ -6,6 +6,8 @@ export interface HttpRequest {
   id: string;
   method: string;
   url: URL;
+  /** As it was sent: `url` resolves the dots that an S3 key may hold. */
+  path: string;
   headers: IncomingHttpHeaders;
   body: Buffer;
 }

@@ -1,7 +1,15 @@
+import { ecs } from "./ecs/ecs.ts";
+import { logs } from "./logs/logs.ts";
+import { s3 } from "./s3/s3.ts";
 import type { Service } from "./service.ts";
+import { ssm } from "./ssm/ssm.ts";
 import { sts } from "./sts/sts.ts";
 
 export const services: Service[] = [
   // One service a line.
   sts,
+  ssm,
+  ecs,
+  logs,
+  s3,
 ];

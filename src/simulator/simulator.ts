@@ -1,5 +1,6 @@
 import { appendFileSync } from "node:fs";
 import { type Clock, systemClock } from "../core/clock.ts";
+import { invalid, messageOf } from "../core/errors.ts";
 import { checkScenario } from "./check-scenario.ts";
 import { answer } from "./router.ts";
 import type { Scenario } from "./scenario.ts";
@@ -38,6 +39,7 @@ export interface Simulator {
 export async function startSimulator(options: SimulatorOptions = {}): Promise<Simulator> {
   const { port = 0, scenario = {}, requestLog, clock = systemClock } = options;
   const account = new Account(clock, checkScenario(scenario));
+  if (requestLog) openLog(requestLog);
   const requests: SimulatorRequest[] = [];
   const record = (service: string, action: string) => {
     const request = { time: new Date(clock.now()).toISOString(), service, action };
@@ -56,4 +58,12 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
       return server.close();
     },
   };
+}
+
+function openLog(file: string): void {
+  try {
+    appendFileSync(file, "");
+  } catch (cause) {
+    throw invalid("REQUEST_LOG_UNWRITABLE", `Cannot write the request log: ${messageOf(cause)}.`, { cause });
+  }
 }

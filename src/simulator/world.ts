@@ -69,16 +69,20 @@ export class World extends Store {
     return this.account.clock.now();
   }
 
+  date(): Date {
+    return new Date(this.now());
+  }
+
   /** Rejects when `signal` aborts or the simulator closes. */
   sleep(ms: number, signal?: AbortSignal): Promise<void> {
     const { clock, closed } = this.account;
     return clock.sleep(ms, signal ? AbortSignal.any([signal, closed]) : closed);
   }
 
-  /** Lets work outlive its request. Closing the simulator ends it quietly; any other error is a bug. */
-  background(work: Promise<unknown>): void {
+  /** Lets work outlive its request. `signal`, or closing, ends it quietly; any other error is a bug. */
+  background(work: Promise<unknown>, signal?: AbortSignal): void {
     work.catch((error) => {
-      if (!this.account.closed.aborted) throw error;
+      if (!this.account.closed.aborted && !signal?.aborted) throw error;
     });
   }
 

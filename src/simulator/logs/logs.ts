@@ -1,0 +1,65 @@
+import { jsonService } from "../protocols/json.ts";
+import { ServiceError } from "../service-error.ts";
+import type { World } from "../world.ts";
+import { type LogStream, streamsIn } from "./groups.ts";
+
+const MAX_EVENTS = 10_000;
+
+interface GetLogEventsInput {
+  logGroupName?: string;
+  logGroupIdentifier?: string;
+  logStreamName?: string;
+  startTime?: number;
+  endTime?: number;
+  startFromHead?: boolean;
+  limit?: number;
+  nextToken?: string;
+}
+
+function requireStream(
+  world: World,
+  { logGroupName, logGroupIdentifier = "", logStreamName = "" }: GetLogEventsInput,
+): LogStream {
+  const streams = streamsIn(world, logGroupName ?? logGroupIdentifier.replace(/^arn:.*:log-group:/, ""));
+  const stream = streams?.get(logStreamName);
+  if (stream) return stream;
+  throw new ServiceError(
+    "ResourceNotFoundException",
+    `The specified log ${streams ? "stream" : "group"} does not exist.`,
+  );
+}
+
+/** Tokens are never absent and pages may be empty: the end is getting back the token that was sent. */
+function GetLogEvents(input: GetLogEventsInput, world: World) {
+  const { startTime = 0, endTime = Number.POSITIVE_INFINITY, limit = MAX_EVENTS } = input;
+  if (limit < 1 || limit > MAX_EVENTS)
+    throw invalidParameter(`The limit must be between 1 and ${MAX_EVENTS}.`);
+  const stream = requireStream(world, input);
+  const events = stream.events.filter(
+    ({ timestamp, ingestionTime }) =>
+      ingestionTime <= world.now() && timestamp >= startTime && timestamp < endTime,
+  );
+  const firstToken = `${input.startFromHead ? "f/0" : `b/${events.length}`}/${stream.emptyPages}`;
+  const token = /^([fb])\/(\d+)\/(\d+)$/.exec(input.nextToken ?? firstToken);
+  if (!token) throw invalidParameter("The specified nextToken is invalid.");
+
+  const [position, emptyPages] = [Number(token[2]), Number(token[3])];
+  const size = emptyPages > 0 ? 0 : limit;
+  const start = token[1] === "f" ? position : Math.max(0, position - size);
+  const page = events.slice(start, token[1] === "f" ? position + size : position);
+  const emptyLeft = Math.max(0, emptyPages - 1);
+  return {
+    events: page,
+    nextForwardToken: `f/${start + page.length}/${emptyLeft}`,
+    nextBackwardToken: `b/${start}/${emptyLeft}`,
+  };
+}
+
+const invalidParameter = (message: string) => new ServiceError("InvalidParameterException", message);
+
+export const logs = jsonService({
+  name: "logs",
+  target: "Logs_20140328",
+  version: "1.1",
+  actions: { GetLogEvents },
+});
