@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { onTestFinished } from "vitest";
 import { startSimulator } from "../../src/testing.ts";
+import { startFaultProxy } from "./fault-proxy.js";
 
 const require = createRequire(import.meta.url);
 
@@ -29,4 +30,11 @@ export async function useSimulator(scenario, options) {
   const simulator = await startSimulator({ scenario, ...options });
   onTestFinished(() => simulator.close());
   return withClients({ ...simulator, env: { AWS_ENDPOINT_URL: simulator.url } });
+}
+
+/** A fault proxy in front of `simulator`, closed when the test ends, with SDK clients that go through it. */
+export async function useFaultProxy(simulator, options) {
+  const proxy = await startFaultProxy(simulator.url, options);
+  onTestFinished(() => proxy.close());
+  return withClients(proxy);
 }
