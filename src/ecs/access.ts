@@ -44,6 +44,10 @@ export class Access {
     }
   }
 
+  isDenied(...actions: Action[]): boolean {
+    return actions.some((action) => this.#closedUntil.get(action) === Infinity);
+  }
+
   /** A last look is worth one more try of whatever was only failing. */
   reopen(): void {
     for (const [action, until] of this.#closedUntil) {

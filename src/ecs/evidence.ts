@@ -46,8 +46,10 @@ export class Evidence {
   async add(tasks: Task[], messages: ServiceMessage[], service: Service): Promise<void> {
     const touched = new Set<FailureGroup | undefined>();
     for (const task of tasks) touched.add(await this.#addTask(task, service));
+    const isBlind = this.#sources.access.isDenied("ecs:ListTasks", "ecs:DescribeTasks");
     for (const message of messages) {
-      if (message.kind === "unplaced") touched.add(this.#groups.addUnplaced(message.text));
+      const isOnlyWitness = message.kind === "unplaced" || (message.kind === "start-error" && isBlind);
+      if (isOnlyWitness) touched.add(this.#groups.add({ reason: message.text }));
       if (message.kind === "unhealthy") this.#healthDetail = message.detail;
     }
     if (this.#healthDetail)

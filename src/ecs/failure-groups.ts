@@ -30,13 +30,6 @@ export class FailureGroups {
     return group;
   }
 
-  /** ECS passes some start-up errors on as placement failures, which would tell of the same task twice. */
-  addUnplaced(reason: string): FailureGroup | undefined {
-    const { code } = likelyCause({ reason });
-    const isEcho = this.list().some((failure) => failure.taskId && failure.code === code);
-    return isEcho ? undefined : this.add({ reason });
-  }
-
   /** Gives the groups that learnt something from it. */
   explainHealthChecks(detail: string): FailureGroup[] {
     const groups = [...this.#groups.values()].filter(

@@ -73,7 +73,7 @@ export function printWrapped(terminal: Terminal, lines: string[]): void {
 function wrap(line: string, columns: number, { style }: Terminal): string[] {
   const [, margin = "", mark] = /^( *)([^\w\s] )?/u.exec(printable(line)) ?? [];
   const text = line.slice(margin.length);
-  if (printable(line).length <= columns || text.startsWith("stackwright ")) return [line];
+  if (printable(line).length <= columns || /^(stackwright|aws) /.test(text)) return [line];
   const hang = mark === "│ " ? style.dim(mark) : mark ? "  " : "";
   const rows = wrapAnsi(text, Math.max(10, columns - margin.length - (mark ? 2 : 0))).split("\n");
   return rows.map((row, index) => margin + (index > 0 ? hang : "") + row);
