@@ -2,6 +2,12 @@ import { chmodSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { licenceNotices } from "./licence-notices.js";
 
+/** Assets are published through our own clients. The library's default ones would bring five whole SDKs. */
+const withoutDefaultAssetClient = {
+  name: "without-default-asset-client",
+  setup: ({ onLoad }) => onLoad({ filter: /cdk-assets-lib[\\/]lib[\\/]aws\.js$/ }, () => ({ contents: "" })),
+};
+
 rmSync("dist", { recursive: true, force: true });
 
 const { metafile } = await build({
@@ -15,6 +21,7 @@ const { metafile } = await build({
   target: "node20",
   // The SDK's ES modules shake down to the commands we send; its CommonJS build does not.
   mainFields: ["module", "main"],
+  plugins: [withoutDefaultAssetClient],
   legalComments: "none",
   metafile: true,
   // Bundled CommonJS dependencies still require Node's built-in modules.

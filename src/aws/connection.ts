@@ -1,30 +1,39 @@
 import { setMaxListeners } from "node:events";
 import { CloudFormationClient } from "@aws-sdk/client-cloudformation";
-import { NodeHttpHandler } from "@smithy/node-http-handler";
-import type { HttpHandlerOptions, MiddlewareStack } from "@smithy/types";
+import type { MiddlewareStack } from "@smithy/types";
 import type { Clock } from "../core/clock.ts";
-import { invalid } from "../core/errors.ts";
 import type { Command } from "../core/finding.ts";
 import { recordAction } from "./aws-errors.ts";
+import { type ConnectOptions, configure } from "./configuration.ts";
 import type { AwsOptions } from "./options.ts";
 import { RequestBudget } from "./request-budget.ts";
+import type { Transport } from "./transport.ts";
 
 interface SdkClient {
   middlewareStack: Pick<MiddlewareStack<object, object>, "add">;
 }
 type ClientClass<Client> = new (config: object) => Client;
+export type CredentialSource = NonNullable<AwsOptions["credentials"]>;
 
 /** What all the connections of one run have in common. */
 interface Shared {
   clock: Clock;
   options: AwsOptions;
-  http: NodeHttpHandler;
+  transport: Transport;
+  hasCustomEndpoint: boolean;
   budgets: Map<string, RequestBudget>;
 }
 
+/** The work that a role made for deploying may not do. */
+type Duty = "reader" | "uploader" | "canceller";
+
 interface Scope {
   region: string;
-  credentials: NonNullable<AwsOptions["credentials"]>;
+  /** Set once the credentials lead out of the caller's own account. */
+  account?: string;
+  credentials: CredentialSource;
+  /** Who does each duty in place of `credentials`. */
+  deputies?: Partial<Record<Duty, CredentialSource>>;
   /** Aborts every request and every wait between retries. */
   signal: AbortSignal;
 }
@@ -40,21 +49,11 @@ export class Aws {
   readonly #shared: Shared;
   readonly #scope: Scope;
   readonly #clients = new Map<string, unknown>();
+  readonly #deputies = new Map<Duty, Aws>();
 
-  static async connect(options: AwsOptions, clock: Clock, signal: AbortSignal): Promise<Aws> {
-    const { profile, credentials } = options;
-    const region = options.region || process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || undefined;
-    const { config } = new CloudFormationClient({ region, profile, credentials });
-    const resolvedRegion = await config.region().catch((cause: unknown) => {
-      const remedy = "Pass --region, set AWS_REGION, or give the profile a region.";
-      throw invalid("NO_REGION", region ? `${region} is not a region.` : "No region is set.", {
-        remedy,
-        cause,
-      });
-    });
-    const http = new NodeHttpHandler({ connectionTimeout: 10_000, socketTimeout: 30_000 });
-    const scope = { region: resolvedRegion, credentials: config.credentials, signal };
-    return new Aws({ clock, options, http, budgets: new Map() }, scope);
+  static async connect(options: ConnectOptions, clock: Clock, signal: AbortSignal): Promise<Aws> {
+    const { region, credentials, ...network } = await configure(options, signal);
+    return new Aws({ clock, options, ...network, budgets: new Map() }, { region, credentials, signal });
   }
 
   private constructor(shared: Shared, scope: Scope) {
@@ -71,9 +70,25 @@ export class Aws {
     return this.client("cloudformation", CloudFormationClient);
   }
 
+  get credentials(): CredentialSource {
+    return this.#scope.credentials;
+  }
+
   get hasCustomEndpoint(): boolean {
-    const { AWS_ENDPOINT_URL, AWS_ENDPOINT_URL_S3 } = process.env;
-    return Boolean(this.#shared.options.endpointUrl || AWS_ENDPOINT_URL || AWS_ENDPOINT_URL_S3);
+    return this.#shared.hasCustomEndpoint;
+  }
+
+  /** For reading any service but CloudFormation. This and the next two differ only under a CDK deploy role. */
+  get reader(): Aws {
+    return this.#deputy("reader");
+  }
+
+  get uploader(): Aws {
+    return this.#deputy("uploader");
+  }
+
+  get canceller(): Aws {
+    return this.#deputy("canceller");
   }
 
   /** `service` is the prefix of its IAM actions. Callers import the class, so an unused SDK is never loaded. */
@@ -97,34 +112,43 @@ export class Aws {
 
   /** A command to suggest, with the flags that send it to this same account and region. */
   command(...words: Command): Command {
-    const { profile, endpointUrl } = this.#shared.options;
+    const { profile, endpointUrl, caBundle } = this.#shared.options;
+    const { account } = this.#scope;
     return [
       ...words,
       ...["--region", this.region],
-      ...(profile ? ["--profile", profile] : []),
+      // The caller's profile is for another account, which may have a stack of the same name.
+      ...(account ? ["--expect-account", account] : profile ? ["--profile", profile] : []),
       ...(endpointUrl ? ["--endpoint-url", endpointUrl] : []),
+      ...(caBundle ? ["--ca-bundle", caBundle] : []),
     ];
   }
 
   close(): void {
-    this.#shared.http.destroy();
+    this.#shared.transport.close();
+  }
+
+  #deputy(duty: Duty): Aws {
+    const credentials = this.#scope.deputies?.[duty];
+    if (!credentials) return this;
+    const deputy = this.#deputies.get(duty) ?? this.with({ credentials, deputies: undefined });
+    this.#deputies.set(duty, deputy);
+    return deputy;
   }
 
   #configFor(service: string): object {
-    const { options, http, budgets, clock } = this.#shared;
-    const { region, credentials, signal } = this.#scope;
-    const budget = budgets.get(`${service} ${region}`) ?? new RequestBudget(clock);
-    budgets.set(`${service} ${region}`, budget);
+    const { options, transport, budgets, clock } = this.#shared;
+    const { region, account, credentials, signal } = this.#scope;
+    const key = [service, account, region].join();
+    const budget = budgets.get(key) ?? new RequestBudget(clock);
+    budgets.set(key, budget);
     return {
       region,
       credentials,
       profile: options.profile,
       endpoint: options.endpointUrl,
       retryStrategy: budget.retryStrategy(signal),
-      requestHandler: {
-        handle: (request: Parameters<NodeHttpHandler["handle"]>[0], rest: HttpHandlerOptions) =>
-          http.handle(request, { ...rest, abortSignal: signal }),
-      },
+      requestHandler: transport.handlerUntil(signal),
     };
   }
 }

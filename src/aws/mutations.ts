@@ -65,7 +65,7 @@ export function deleteStack(aws: Aws, stackId: string, roleArn?: string): Promis
 /** Cancels whichever update is running, so check whose it is first. Gives false when the stack had moved on. */
 export async function cancelUpdate(aws: Aws, stackId: string): Promise<boolean> {
   try {
-    await aws.cloudFormation.send(
+    await aws.canceller.cloudFormation.send(
       new CancelUpdateStackCommand({ StackName: stackId, ClientRequestToken: newToken() }),
     );
     return true;

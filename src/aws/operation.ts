@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { systemClock } from "../core/clock.ts";
 import { formatDuration } from "../core/duration.ts";
 import { interrupted, StackwrightError } from "../core/errors.ts";
@@ -20,7 +21,7 @@ export async function runAwsOperation<Event, Result>(
   options: AwsOperationOptions & OperationOptions<Event>,
   steps: (context: Context<Event>) => Promise<Result>,
 ): Promise<Result> {
-  const { clock = systemClock, timeoutMs, onEvent, ask } = options;
+  const { clock = systemClock, timeoutMs, onEvent } = options;
   const masker = createMasker();
   const stopping = new AbortController();
   const signal = options.signal ? AbortSignal.any([options.signal, stopping.signal]) : stopping.signal;
@@ -31,15 +32,16 @@ export async function runAwsOperation<Event, Result>(
       () => {},
     );
   }
+  // Stacks run side by side, and a person answers one question at a time.
+  const inTurn = pLimit(1);
+  const ask =
+    options.ask &&
+    ((question: Question) =>
+      inTurn(() => unlessAborted(async () => (await options.ask?.(masker.mask(question))) ?? "", signal)));
   let aws: Aws | undefined;
   try {
-    aws = await Aws.connect(options, clock, signal);
-    const result = await steps({
-      aws,
-      masker,
-      emit: (event) => onEvent?.(masker.mask(event)),
-      ask: ask && ((question) => unlessAborted(ask(masker.mask(question)), signal)),
-    });
+    aws = await Aws.connect({ ...options, ask }, clock, signal);
+    const result = await steps({ aws, masker, ask, emit: (event) => onEvent?.(masker.mask(event)) });
     return masker.mask(result);
   } catch (thrown) {
     throw withoutSecrets(explainError(thrown, signal), masker);
@@ -49,10 +51,12 @@ export async function runAwsOperation<Event, Result>(
   }
 }
 
-function unlessAborted<T>(answer: Promise<T>, signal: AbortSignal): Promise<T> {
+/** Stops waiting for work that takes no signal of its own. */
+export function unlessAborted<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
     signal.addEventListener("abort", () => reject(signal.reason), { once: true });
-    answer.then(resolve, reject);
+    work().then(resolve, reject);
   });
 }
 

@@ -4,6 +4,20 @@ export interface AwsOptions {
   profile?: string;
   endpointUrl?: string;
   credentials?: Credentials | (() => Promise<Credentials>);
+  /** A PEM file of the certificates to trust, in place of the usual ones. */
+  caBundle?: string;
+  /** @default true */
+  verifySsl?: boolean;
+  /**
+   * Zero waits for ever.
+   * @default 10_000
+   */
+  connectTimeoutMs?: number;
+  /**
+   * Zero waits for ever.
+   * @default 30_000
+   */
+  readTimeoutMs?: number;
 }
 
 export interface Credentials {

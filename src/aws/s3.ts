@@ -6,7 +6,8 @@ export interface Upload {
   bucket: string;
   /** Derived from the content, so an object that is already there is the same one. */
   key: string;
-  body: string | Uint8Array;
+  /** Called only when the object must be sent. */
+  body(): string | Uint8Array | Promise<Uint8Array>;
   kmsKeyId?: string;
   force?: boolean;
 }
@@ -23,7 +24,7 @@ export async function uploadOnce(aws: Aws, { bucket, key, body, kmsKeyId, force 
     ServerSideEncryption: kmsKeyId ? "aws:kms" : "AES256",
     SSEKMSKeyId: kmsKeyId,
   } as const;
-  await s3Of(aws).send(new PutObjectCommand({ ...object, ...encryption, Body: body }));
+  await s3Of(aws).send(new PutObjectCommand({ ...object, ...encryption, Body: await body() }));
 }
 
 /** The address by which CloudFormation reads an object, in this region's partition. */

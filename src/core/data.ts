@@ -31,3 +31,9 @@ export function batches<T>(items: readonly T[], size: number): T[][] {
   const count = Math.ceil(items.length / size);
   return Array.from({ length: count }, (_, index) => items.slice(index * size, (index + 1) * size));
 }
+
+/** The value under `key`, made on the first request for it. */
+export function remembered<Key, T>(cache: Map<Key, T>, key: Key, make: () => T): T {
+  if (!cache.has(key)) cache.set(key, make());
+  return cache.get(key) as T;
+}

@@ -1,5 +1,4 @@
 import { ignoring, isAccessDenied, isMissingStack } from "../aws/aws-errors.ts";
-import type { Aws } from "../aws/connection.ts";
 import { announceTarget } from "../aws/identity.ts";
 import { type ChangeSetRequest, isUncreated, reviewChangeSet } from "../aws/review-change-set.ts";
 import { isBusy } from "../aws/stack-status.ts";
@@ -38,7 +37,7 @@ export async function deployStack(
   let deployed = await readSettled(context, input, policy);
   if (deployed && isProvenUnchanged(input, deployed)) return unchanged(deployed.stack, input);
 
-  const request = await requestFor(aws, input, deployed?.stack);
+  const request = await requestFor(context, input, policy, deployed?.stack);
   if (deployed && isFailedShell(deployed.stack)) {
     if (policy.goal === "plan") return planCreation(context, input);
     await deleteFailedShell(context, deployed.stack);
@@ -80,15 +79,18 @@ async function readSettled(context: StackContext, input: DeployInput, policy: De
 }
 
 async function requestFor(
-  aws: Aws,
+  { aws, emit }: StackContext,
   input: DeployInput,
+  { goal }: DeployPolicy,
   stack?: LiveStack,
 ): Promise<Omit<ChangeSetRequest, "basis">> {
   const { stackName, tags, notificationArns, roleArn } = input;
   const live = isUncreated(stack) || isFailedShell(stack) ? undefined : stack;
   const parameters = parametersToSend(input, live?.parameters ?? []);
   const capabilities = input.capabilities ?? live?.capabilities ?? [];
-  const template = await stageTemplate(aws, input.body, input);
+  const onUpload = (what: string) => emit({ type: "publishing", stack: stackName, what });
+  const { templateUrl: url } = (await input.publish?.(aws, { isForPlan: goal === "plan", onUpload })) ?? {};
+  const template = url ? { url } : await stageTemplate(aws, input.body, input);
   return { stackName, template, parameters, capabilities, tags, notificationArns, roleArn };
 }
 

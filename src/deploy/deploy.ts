@@ -1,9 +1,7 @@
 import { isArn, parseArn } from "../aws/arn.ts";
 import { runAwsOperation } from "../aws/operation.ts";
 import { failed, invalid } from "../core/errors.ts";
-import type { DeployInput } from "../sources/deploy-input.ts";
-import { requireSendable } from "../sources/stage-template.ts";
-import { readTemplateFile, templateFromBody } from "../sources/template-file.ts";
+import { readTemplateInput } from "../sources/template-input.ts";
 import { deployChangeSet } from "./deploy-change-set.ts";
 import { type DeployPolicy, deployStack } from "./deploy-stack.ts";
 import type { StackResult } from "./events.ts";
@@ -28,8 +26,9 @@ async function pursue(options: DeployOptions, goal: DeployPolicy["goal"]): Promi
   }
   const policy = { ...options, goal };
   if (changeSet === undefined) {
-    const input = readInput(options);
-    return runAwsOperation(options, (context) => deployStack(context, input, policy));
+    return runAwsOperation(options, async (context) =>
+      deployStack(context, await readTemplateInput(context.aws, options), policy),
+    );
   }
   if (!isArn(changeSet) && !stackName)
     throw invalid("BAD_USAGE", "Give the change set's ARN, or add --stack-name.");
@@ -42,17 +41,4 @@ async function pursue(options: DeployOptions, goal: DeployPolicy["goal"]): Promi
   const region = options.region ?? (parseArn(changeSet).region || undefined);
   const address = { ChangeSetName: changeSet, StackName: stackName };
   return runAwsOperation({ ...options, region }, (context) => deployChangeSet(context, address, policy));
-}
-
-function readInput(options: DeployOptions): DeployInput {
-  const { stackName, templateFile, templateBody = "" } = options;
-  if (!stackName) throw invalid("BAD_USAGE", "Name the stack with --stack-name.");
-  if (!isArn(stackName) && !/^[A-Za-z][A-Za-z0-9-]{0,127}$/.test(stackName)) {
-    const rule = "a letter, then up to 127 letters, digits and hyphens";
-    throw invalid("BAD_STACK_NAME", `${JSON.stringify(stackName)} is not a stack name, which is ${rule}.`);
-  }
-  const { body, template } =
-    templateFile === undefined ? templateFromBody(templateBody) : readTemplateFile(templateFile);
-  requireSendable(body, options);
-  return { ...options, stackName, body, template };
 }

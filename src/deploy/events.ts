@@ -12,6 +12,8 @@ export type StackEvent =
   | { type: "waiting"; stack: string; status: string }
   | { type: "stack-status"; stack: string; status: string; reason?: string; timestamp: string }
   | ({ type: "resource"; stack: string } & Omit<ResourceEvent, "isStack" | "requestId">)
+  /** Code, an image or a nested template is being built or uploaded. */
+  | { type: "publishing"; stack: string; what: string }
   | { type: "cancelling"; stack: string; reason: string }
   | (NoticeEvent & { stack: string })
   | (EcsEvent & { stack: string });

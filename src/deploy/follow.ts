@@ -79,7 +79,7 @@ export async function follow(
   const { start } = reader;
   const stack = stackNameOf(start.stackId);
   const tracker = new OperationTracker();
-  const tail = createEcsDeploymentTail({ aws, emit: (event) => emit({ ...event, stack }) });
+  const tail = createEcsDeploymentTail({ aws: aws.reader, emit: (event) => emit({ ...event, stack }) });
   const begun = new Set<string>();
   let lastEventAt = aws.clock.now();
 

@@ -1,6 +1,6 @@
 import type { AwsOperationOptions } from "../aws/options.ts";
 import type { OperationOptions } from "../core/operation.ts";
-import type { StackSettings, UploadSettings } from "../sources/deploy-input.ts";
+import type { StackSettings, UploadSettings } from "../sources/settings.ts";
 import type { StackEvent } from "./events.ts";
 
 export interface StackOperationOptions extends AwsOperationOptions, OperationOptions<StackEvent> {}

@@ -22,7 +22,9 @@ export async function probeResource(
   const { CloudControlClient, GetResourceCommand } = await import("../aws/sdk/cloud-control.ts");
   const request = { TypeName: resourceType, Identifier: Object.values(identifier).join("|") };
   try {
-    const reply = await aws.client("cloudcontrol", CloudControlClient).send(new GetResourceCommand(request));
+    const reply = await aws.reader
+      .client("cloudcontrol", CloudControlClient)
+      .send(new GetResourceCommand(request));
     return judgeProperties(JSON.parse(reply.ResourceDescription?.Properties ?? "{}"), resourceType);
   } catch (error) {
     aws.signal.throwIfAborted();

@@ -1,26 +1,26 @@
+import type { Aws } from "../aws/connection.ts";
 import type { Template } from "../template/template.ts";
-
-/** What a stack is told to be. On an update, whatever is left out keeps its value. */
-export interface StackSettings {
-  parameters?: Record<string, string>;
-  /** Replaces the whole set of tags. */
-  tags?: Record<string, string>;
-  capabilities?: string[];
-  roleArn?: string;
-  notificationArns?: string[];
-}
-
-/** Where a template goes when it is too large to send inline. With a bucket it always goes there. */
-export interface UploadSettings {
-  s3Bucket?: string;
-  s3Prefix?: string;
-  kmsKeyId?: string;
-  forceUpload?: boolean;
-}
+import type { StackSettings, UploadSettings } from "./settings.ts";
 
 /** One stack to deploy, whatever it was read from. */
 export interface DeployInput extends StackSettings, UploadSettings {
   stackName: string;
   body: string;
   template: Template;
+  /** The nested templates, at any depth, whose object is named by a hash of its content, by that name. */
+  nestedTemplates?: ReadonlyMap<string, Template>;
+  terminationProtection?: boolean;
+  /** Uploads what the template refers to. It runs only when a change set is needed. */
+  publish?(aws: Aws, options?: PublishOptions): Promise<Published>;
+}
+
+export interface PublishOptions {
+  /** Leaves out code and images, which CloudFormation does not read until it executes. */
+  isForPlan?: boolean;
+  onUpload?(what: string): void;
+}
+
+export interface Published {
+  /** Set when the template itself was among the uploads. */
+  templateUrl?: string;
 }

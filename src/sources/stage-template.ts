@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Aws } from "../aws/connection.ts";
 import { invalid } from "../core/errors.ts";
-import type { UploadSettings } from "./deploy-input.ts";
+import type { UploadSettings } from "./settings.ts";
 
 export const INLINE_LIMIT_BYTES = 51_200;
 const UPLOAD_LIMIT_BYTES = 1_048_576;
@@ -23,6 +23,12 @@ export function requireSendable(body: string, { s3Bucket }: UploadSettings): voi
   }
 }
 
+export const sha256 = (content: string | Uint8Array) => createHash("sha256").update(content).digest("hex");
+
+export function objectKey({ s3Prefix }: UploadSettings, name: string): string {
+  return s3Prefix ? `${s3Prefix.replace(/\/$/, "")}/${name}` : name;
+}
+
 /** Puts a template where CloudFormation can read it: in the request itself, or in S3 under its content's hash. */
 export async function stageTemplate(
   aws: Aws,
@@ -30,11 +36,10 @@ export async function stageTemplate(
   settings: UploadSettings,
 ): Promise<{ body: string } | { url: string }> {
   requireSendable(body, settings);
-  const { s3Bucket: bucket, s3Prefix, kmsKeyId, forceUpload: force } = settings;
+  const { s3Bucket: bucket, kmsKeyId, forceUpload: force } = settings;
   if (!bucket) return { body };
   const { objectUrl, uploadOnce } = await import("../aws/s3.ts");
-  const name = `${createHash("sha256").update(body).digest("hex")}.template`;
-  const key = s3Prefix ? `${s3Prefix.replace(/\/$/, "")}/${name}` : name;
-  await uploadOnce(aws, { bucket, key, body, kmsKeyId, force });
+  const key = objectKey(settings, `${sha256(body)}.template`);
+  await uploadOnce(aws.uploader, { bucket, key, body: () => body, kmsKeyId, force });
   return { url: objectUrl(aws, bucket, key) };
 }

@@ -4,7 +4,7 @@ import type { Json } from "./template.ts";
 import { writeDocument } from "./write.ts";
 
 export interface Edit {
-  /** Keys from the root. Mappings on the way are made where there are none. */
+  /** Keys and list indexes from the root, as in the plain data. Mappings on the way are made where there are none. */
   path: readonly [...string[], string];
   /** Left out, the key is removed. */
   value?: Syntax;
@@ -15,11 +15,13 @@ export function editedBody(document: Document, edits: readonly Edit[]): string {
   const copies = new Set<Syntax | undefined>();
 
   // Aliases share nodes, so a mapping is copied before its first change.
-  function edited(
-    node: Syntax | undefined,
-    [name = "", ...rest]: readonly string[],
-    value?: Syntax,
-  ): Mapping {
+  function edited(node: Syntax | undefined, [name = "", ...rest]: readonly string[], value?: Syntax): Syntax {
+    if (node?.tag && name === `Fn::${node.tag}`) {
+      return { ...edited({ ...node, tag: undefined }, rest, value), tag: node.tag };
+    }
+    if (node?.kind === "list" && /^\d+$/.test(name) && rest.length > 0) {
+      return { ...node, items: node.items.with(Number(name), edited(node.items[Number(name)], rest, value)) };
+    }
     const entries = node?.kind === "mapping" ? node.entries : undefined;
     const mapping = copies.has(node) ? (node as Mapping) : mappingOf(entries);
     copies.add(mapping);

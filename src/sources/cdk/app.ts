@@ -1,0 +1,116 @@
+import type { Aws } from "../../aws/connection.ts";
+import type { Context } from "../../aws/operation.ts";
+import { invalid } from "../../core/errors.ts";
+import type { NoticeEvent } from "../../core/operation.ts";
+import type { DeployInput, Published, PublishOptions } from "../deploy-input.ts";
+import { INLINE_LIMIT_BYTES } from "../stage-template.ts";
+import { assetManifestsOf, readAssembly, type StackArtifact } from "./assembly.ts";
+import { type Environment, Environments, resolveIn, roleOf } from "./environments.ts";
+import type { createPublisher } from "./publish-assets.ts";
+import { selectStacks } from "./select.ts";
+import { constructPathsOf, readStackFiles, type StackFiles } from "./stack-files.ts";
+
+/** One stack of a CDK app, in its account and region. */
+export interface OpenedStack {
+  input: DeployInput;
+  /** Acts as the deploy role, with the other bootstrap roles as its deputies. */
+  aws: Aws;
+  environment: Environment;
+  /** Where `stageTemplate` can put a template that the app did not make. */
+  stagingBucket?: string;
+}
+
+/** Opens the stacks of one app, which share roles, bootstrap checks and assets. */
+export class AppSession {
+  readonly environments: Environments;
+  readonly #signal: AbortSignal;
+  #publisher: Promise<ReturnType<typeof createPublisher>> | undefined;
+
+  constructor(aws: Aws, notify: (notice: NoticeEvent) => void) {
+    this.environments = new Environments(aws, (finding) => notify({ type: "notice", ...finding }));
+    this.#signal = aws.signal;
+  }
+
+  /** Asks who the caller is, and nothing else: each role is assumed when it is first needed. */
+  async open(stack: StackArtifact, files: StackFiles): Promise<OpenedStack> {
+    const environment = await this.environments.of(stack);
+    const as = (role?: Parameters<typeof roleOf>[0]) => this.environments.connect(environment, roleOf(role));
+    const { lookupRole } = stack;
+    const [staging] = Object.values(files.templateAsset?.destinations ?? {});
+    const deployer = as(stack);
+    const deputies = {
+      reader: as(lookupRole && { ...lookupRole, assumeRoleArn: lookupRole.arn }).credentials,
+      uploader: as(staging).credentials,
+      // No bootstrap role may cancel, unless someone has changed it, which is the only hope in another account.
+      canceller: (environment.isCallersAccount ? as() : deployer).credentials,
+    };
+    const input: DeployInput = {
+      stackName: stack.stackName,
+      body: files.body,
+      template: files.template,
+      nestedTemplates: files.nestedTemplates,
+      parameters: stack.parameters,
+      tags: stack.tags,
+      notificationArns: stack.notificationArns,
+      terminationProtection: stack.terminationProtection ?? false,
+      roleArn: resolveIn(environment, stack.cloudFormationExecutionRoleArn),
+      capabilities: ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"],
+      publish: (aws, options) => this.#publish(aws, { stack, files, environment }, options),
+    };
+    const stagingBucket = resolveIn(environment, staging?.bucketName);
+    return { input, aws: deployer.with({ deputies }), environment, stagingBucket };
+  }
+
+  async #publish(
+    aws: Aws,
+    { stack, files, environment }: { stack: StackArtifact; files: StackFiles; environment: Environment },
+    options: PublishOptions = {},
+  ): Promise<Published> {
+    const manifests = assetManifestsOf(stack);
+    await Promise.all(
+      [stack, ...manifests].map((need) => this.environments.requireBootstrap(aws, environment, need)),
+    );
+
+    // A template that fits in the request saves the round trips of an upload, and often the whole library.
+    const address = resolveIn(environment, stack.stackTemplateAssetObjectUrl);
+    const isInline = address === undefined || Buffer.byteLength(files.body) <= INLINE_LIMIT_BYTES;
+    const skip = isInline ? files.templateAsset?.id : undefined;
+    const ids = manifests.flatMap(({ contents }) =>
+      Object.keys({ ...contents.files, ...contents.dockerImages }),
+    );
+    if (ids.some((id) => id !== skip)) {
+      this.#publisher ??= import("./publish-assets.ts").then(({ createPublisher }) =>
+        createPublisher(this.environments, this.#signal),
+      );
+      await (await this.#publisher)({ ...options, stack, environment, skip });
+    }
+    if (isInline) return {};
+    const [, bucket, key] = /^s3:\/\/([^/]+)\/(.+)$/.exec(address) ?? [];
+    return {
+      templateUrl: bucket && key ? (await import("../../aws/s3.ts")).objectUrl(aws, bucket, key) : address,
+    };
+  }
+}
+
+/** One stack of an assembly, by its name or path, with a context in its region and roles. */
+export async function readAppStack<Event>(
+  context: Context<Event | (NoticeEvent & { stack: string })>,
+  { app, stackName }: { app: string; stackName: string },
+) {
+  const assembly = await readAssembly(app);
+  const [stack, ...others] = selectStacks(assembly, { stacks: [stackName] });
+  if (!stack || others.length > 0)
+    throw invalid("STACK_NOT_CHOSEN", `${stackName} matches several stacks. Name one.`);
+  assembly.check([stack]);
+  const files = readStackFiles(stack);
+  const session = new AppSession(context.aws, (notice) =>
+    context.emit({ ...notice, stack: stack.stackName }),
+  );
+  const { input, aws, stagingBucket } = await session.open(stack, files);
+  return {
+    input,
+    context: { ...context, aws },
+    constructPaths: constructPathsOf(stack, files),
+    stagingBucket,
+  };
+}

@@ -1,0 +1,100 @@
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, relative, resolve } from "node:path";
+import pLimit from "p-limit";
+import type { Aws } from "../../aws/connection.ts";
+import { objectUrl, uploadOnce } from "../../aws/s3.ts";
+import { invalid, messageOf } from "../../core/errors.ts";
+import { editedBody, syntaxOf } from "../../template/edit.ts";
+import { parseTemplate, placeAt, readDocument } from "../../template/parse.ts";
+import type { Json, Template } from "../../template/template.ts";
+import type { DeployInput, PublishOptions } from "../deploy-input.ts";
+import type { UploadSettings } from "../settings.ts";
+import { objectKey, requireSendable, sha256 } from "../stage-template.ts";
+import { readTemplateFile, type TemplateFile, type TemplateSource } from "../template-file.ts";
+import { type Artifact, findArtifacts, parseS3Address, referenceTo } from "./artifacts.ts";
+import { type Content, contentOf } from "./content.ts";
+
+type Packaged = Pick<DeployInput, "body" | "template" | "nestedTemplates" | "publish">;
+type Reject = (cause: string) => Error;
+
+const UPLOADS_AT_ONCE = 4;
+
+/** Does the work of `aws cloudformation package`: every name is worked out now, and uploaded by `publish`. */
+export function packageTemplate(aws: Aws, root: TemplateFile, settings: UploadSettings): Packaged {
+  const { s3Bucket: bucket = "", kmsKeyId, forceUpload: force } = settings;
+  const uploads = new Map<string, Content & { path: string; reject: Reject }>();
+  const nestedTemplates = new Map<string, Template>();
+  const keys = new Map<string, string>();
+
+  function rewrite(file: TemplateFile, ancestors: string[]): TemplateSource {
+    const artifacts = findArtifacts(file.template);
+    if (artifacts.length === 0) return file;
+    const document = readDocument({ text: file.body, name: file.path });
+    const edits = artifacts.map((artifact) => {
+      const reject: Reject = (cause) =>
+        invalid(
+          "CANNOT_PACKAGE",
+          `${placeAt(document, artifact.path)}: cannot upload ${artifact.location}: ${cause}.`,
+        );
+      return { path: artifact.path, value: syntaxOf(locate(artifact, file, ancestors, reject)) };
+    });
+    const body = editedBody(document, edits);
+    return { body, template: parseTemplate(body, file.path) };
+  }
+
+  function locate(artifact: Artifact, file: TemplateFile, ancestors: string[], reject: Reject): Json {
+    const { location, kind } = artifact;
+    const uploaded = parseS3Address(location);
+    if (uploaded) return referenceTo(uploaded, artifact);
+    if (location.trim() === "") throw reject('the path is empty. For the template\'s own folder, write "."');
+    const path = resolve(dirname(file.path), location);
+    if (!existsSync(path)) throw reject(`${path} does not exist`);
+    if (!bucket) {
+      throw invalid("BUCKET_NEEDED", `${file.path} refers to ${location}, which must be uploaded.`, {
+        remedy: "Name a bucket with --s3-bucket.",
+      });
+    }
+    const key =
+      keys.get(`${kind} ${path}`) ??
+      (kind === "template" ? addTemplate(path, ancestors, reject) : addContent(path, kind === "zip", reject));
+    keys.set(`${kind} ${path}`, key);
+    return kind === "template" ? objectUrl(aws, bucket, key) : referenceTo({ bucket, key }, artifact);
+  }
+
+  function addTemplate(path: string, ancestors: string[], reject: Reject): string {
+    const real = realpathSync(path);
+    if (ancestors.includes(real)) throw reject("the template would be nested in itself");
+    const { body, template } = rewrite(readTemplateFile(path), [...ancestors, real]);
+    requireSendable(body, settings);
+    const hash = sha256(body);
+    const key = objectKey(settings, `${hash}.template`);
+    nestedTemplates.set(`${hash}.template`, template);
+    uploads.set(key, { hash, isArchive: false, bytes: async () => Buffer.from(body), path, reject });
+    return key;
+  }
+
+  function addContent(path: string, mustBeZip: boolean, reject: Reject): string {
+    try {
+      const content = contentOf(path, mustBeZip);
+      const key = objectKey(settings, content.hash);
+      uploads.set(key, { ...content, path, reject });
+      return key;
+    } catch (error) {
+      throw reject(messageOf(error));
+    }
+  }
+
+  async function publish(connection: Aws, { isForPlan, onUpload }: PublishOptions = {}) {
+    const wanted = [...uploads].filter(([, { isArchive }]) => !(isForPlan && isArchive));
+    await pLimit(UPLOADS_AT_ONCE).map(wanted, ([key, { bytes, path, reject }]) => {
+      const body = () => {
+        onUpload?.(relative("", path) || ".");
+        return bytes().catch((error: unknown) => Promise.reject(reject(messageOf(error))));
+      };
+      return uploadOnce(connection, { bucket, key, body, kmsKeyId, force });
+    });
+    return {};
+  }
+
+  return { ...rewrite(root, [realpathSync(root.path)]), nestedTemplates, publish };
+}

@@ -1,0 +1,36 @@
+import { isArn } from "../aws/arn.ts";
+import type { Aws } from "../aws/connection.ts";
+import { invalid } from "../core/errors.ts";
+import type { DeployInput } from "./deploy-input.ts";
+import { findArtifacts } from "./packaging/artifacts.ts";
+import type { StackSettings, UploadSettings } from "./settings.ts";
+import { requireSendable } from "./stage-template.ts";
+import { readTemplateFile, templateFromBody } from "./template-file.ts";
+
+export interface TemplateOptions extends StackSettings, UploadSettings {
+  stackName?: string;
+  templateFile?: string;
+  templateBody?: string;
+}
+
+/** A template with its local paths replaced by where `publish` will put them. It makes no call. */
+export async function readTemplateInput(aws: Aws, options: TemplateOptions): Promise<DeployInput> {
+  const { stackName, templateFile, templateBody = "" } = options;
+  if (!stackName) throw invalid("BAD_USAGE", "Name the stack with --stack-name.");
+  if (!isArn(stackName) && !/^[A-Za-z][A-Za-z0-9-]{0,127}$/.test(stackName)) {
+    const rule = "a letter, then up to 127 letters, digits and hyphens";
+    throw invalid("BAD_STACK_NAME", `${JSON.stringify(stackName)} is not a stack name, which is ${rule}.`);
+  }
+  const source =
+    templateFile === undefined
+      ? templateFromBody(templateBody)
+      : await readPackaged(aws, templateFile, options);
+  requireSendable(source.body, options);
+  return { ...options, stackName, ...source };
+}
+
+async function readPackaged(aws: Aws, path: string, settings: UploadSettings) {
+  const file = readTemplateFile(path);
+  if (findArtifacts(file.template).length === 0) return file;
+  return (await import("./packaging/package.ts")).packageTemplate(aws, file, settings);
+}
