@@ -1,32 +1,11 @@
 import { randomBytes, randomInt } from "node:crypto";
 import { hasTripped } from "./circuit-breaker.ts";
-import {
-  announce,
-  changed,
-  countHealthy,
-  type Deployment,
-  type EcsService,
-  firstOf,
-  type LifecycleHook,
-  type Rollout,
-  tasksOf,
-  until,
-} from "./model.ts";
+import { announce, type Deployment, type EcsService, type Rollout } from "./model.ts";
+import { isFull, passStages } from "./stages.ts";
 import type { TaskDefinition } from "./task-definitions.ts";
+import { changed, firstOf, until } from "./waiting.ts";
 
-const STAGES = [
-  "PRE_SCALE_UP",
-  "SCALE_UP",
-  "POST_SCALE_UP",
-  "TEST_TRAFFIC_SHIFT",
-  "POST_TEST_TRAFFIC_SHIFT",
-  "PRODUCTION_TRAFFIC_SHIFT",
-  "POST_PRODUCTION_TRAFFIC_SHIFT",
-  "BAKE_TIME",
-  "CLEAN_UP",
-];
 const ROLLBACK_MS = 1000;
-const MINUTE_MS = 60_000;
 
 const FAILURE_CAUSES = {
   "circuit-breaker": "the circuit breaker threshold was exceeded",
@@ -126,49 +105,6 @@ function underBreaker(
   });
 }
 
-async function passStages(service: EcsService, rollout: Rollout, signal: AbortSignal): Promise<Failure> {
-  const { lifecycleHooks = [], bakeTimeInMinutes = 0 } = service.settings.deploymentConfiguration ?? {};
-  const pauses = lifecycleHooks.filter((hook) => hook.targetType === "PAUSE");
-  for (const stage of STAGES) {
-    rollout.stage = stage;
-    changed(service);
-    for (const hook of pauses.filter((each) => each.lifecycleStages?.includes(stage))) {
-      if (!(await pause(service, rollout, hook, signal))) return "hook";
-    }
-    if (stage === "SCALE_UP") await until(service, () => isFull(service, rollout.target), signal);
-    if (stage === "BAKE_TIME" && bakeTimeInMinutes > 0 && rollout.sources.length > 0) {
-      await service.world.sleep(bakeTimeInMinutes * MINUTE_MS, signal);
-    }
-  }
-  return undefined;
-}
-
-/** Whether the deployment may go on. */
-async function pause(
-  service: EcsService,
-  rollout: Rollout,
-  hook: LifecycleHook,
-  signal: AbortSignal,
-): Promise<boolean> {
-  const { timeoutInMinutes = 1440, action = "ROLLBACK" } = hook.timeoutConfiguration ?? {};
-  const detail: Rollout["hooks"][number] = {
-    hookId: `ecs-pause-${randomBytes(8).toString("hex")}`,
-    targetType: "PAUSE",
-    status: "AWAITING_ACTION",
-    expiresAt: new Date(service.world.now() + timeoutInMinutes * MINUTE_MS),
-    timeoutAction: action,
-  };
-  rollout.hooks.push(detail);
-  await firstOf(
-    signal,
-    (either) => until(service, () => detail.status !== "AWAITING_ACTION", either),
-    (either) => service.world.sleep(timeoutInMinutes * MINUTE_MS, either),
-  );
-  if (detail.status !== "AWAITING_ACTION") return detail.status === "SUCCEEDED";
-  detail.status = "TIMED_OUT";
-  return action === "CONTINUE";
-}
-
 /** ECS revives the last completed deployment under its old id. */
 async function rollBack(
   service: EcsService,
@@ -202,9 +138,6 @@ async function rollBack(
   else complete(service, previous);
   finish(service, rollout, failure ? "ROLLBACK_FAILED" : "ROLLBACK_SUCCESSFUL", reason);
 }
-
-const isFull = (service: EcsService, deployment: Deployment) =>
-  countHealthy(tasksOf(service, deployment)) >= service.settings.desiredCount;
 
 function complete(service: EcsService, deployment: Deployment): void {
   service.deployments = [deployment];

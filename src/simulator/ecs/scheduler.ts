@@ -1,16 +1,15 @@
 import { fateOf } from "./fate.ts";
 import {
   announce,
-  changed,
   countHealthy,
   type Deployment,
   type EcsService,
   isSteady,
   type Task,
   tasksOf,
-  until,
 } from "./model.ts";
 import { launchTask, stopTask, TROUBLESHOOTING } from "./tasks.ts";
+import { changed, until } from "./waiting.ts";
 
 const FAULTY_LAUNCH_INTERVAL_MS = 1000;
 const STAGES_BEFORE_LAUNCH = ["RECONCILE_SERVICE", "PRE_SCALE_UP"];

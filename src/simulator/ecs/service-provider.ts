@@ -5,13 +5,11 @@ import { toApiShape } from "./api-shape.ts";
 import {
   clustersOf,
   type EcsService,
-  firstOf,
   isSteady,
   nameIn,
   type Rollout,
   type Settings,
   serviceIn,
-  until,
 } from "./model.ts";
 import {
   configureService,
@@ -21,6 +19,7 @@ import {
   isOtherRevision,
 } from "./services.ts";
 import { findTaskDefinition, registerTaskDefinition } from "./task-definitions.ts";
+import { firstOf, until } from "./waiting.ts";
 
 const HOUR_MS = 3_600_000;
 const APPEAR_SECONDS = 0.005;
@@ -43,7 +42,7 @@ export const serviceProvider: Provider = {
     }
     const declared = declaredSettings(request);
     const service = createService(world, cluster, physicalName);
-    return provisioned(service, request, Promise.resolve(apply(service, declared)));
+    return provisioned(service, request, Promise.resolve(declare(service, declared)()));
   },
   update(request) {
     const { world, physicalId } = request;
@@ -52,9 +51,8 @@ export const serviceProvider: Provider = {
     const declared = declaredSettings(request, service);
     // CloudFormation reports the update before ECS shows it.
     const { appearSeconds = APPEAR_SECONDS } = behaviourOf(request);
-    const applied = world
-      .sleep(appearSeconds * 1000)
-      .then(() => (service.isActive ? apply(service, declared) : undefined));
+    const apply = declare(service, declared);
+    const applied = world.sleep(appearSeconds * 1000).then(apply);
     world.background(applied);
     return provisioned(service, request, applied);
   },
@@ -86,11 +84,15 @@ function declaredSettings({ world, properties }: ResourceRequest, service?: EcsS
   return { ...settings, taskDefinition: taskDefinitionArn };
 }
 
-/** Going back to the old task definition deploys it anew, even if ECS has already gone back to it. */
-function apply(service: EcsService, declared: Partial<Settings>): Rollout | undefined {
+/** Records what the template asks for, and gives the step that hands it to ECS unless it is outdated by then. */
+function declare(service: EcsService, declared: Partial<Settings>): () => Rollout | undefined {
+  // Going back to the old task definition deploys it anew, even if ECS has already gone back to it.
   const force = isOtherRevision(service.declared, declared);
   service.declared = declared;
-  return configureService(service, { desiredCount: service.settings.desiredCount, ...declared }, force);
+  return () => {
+    if (!service.isActive || service.declared !== declared) return undefined;
+    return configureService(service, { desiredCount: service.settings.desiredCount, ...declared }, force);
+  };
 }
 
 function provisioned(

@@ -1,10 +1,11 @@
 import { EventEmitter } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import type { World } from "../world.ts";
-import { type Cluster, changed, clustersOf, type EcsService, type Rollout, type Settings } from "./model.ts";
+import { type Cluster, clustersOf, type EcsService, type Rollout, type Settings } from "./model.ts";
 import { startRollout, stopRollout } from "./rollout.ts";
 import { scaleIn, schedule } from "./scheduler.ts";
 import { requireTaskDefinition } from "./task-definitions.ts";
+import { changed } from "./waiting.ts";
 
 /** A change to any other setting, such as the count, makes no deployment. */
 const REVISION_SETTINGS = [

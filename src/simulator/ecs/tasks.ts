@@ -4,13 +4,13 @@ import { behaviourOf, type Fate, linesOf } from "./fate.ts";
 import {
   announce,
   type Cluster,
-  changed,
   type Deployment,
   type EcsService,
   type Task,
   type TaskEnd,
 } from "./model.ts";
 import type { ContainerDefinition } from "./task-definitions.ts";
+import { changed } from "./waiting.ts";
 
 const START_SECONDS = 0.002;
 const FAULT_SECONDS = 0.5;
