@@ -1,4 +1,5 @@
 export type { Clock } from "./core/clock.ts";
+export type { SimulatedResource, SimulatedSnapshot } from "./simulator/cloud-control/inspection.ts";
 export type { ImageBehaviour, ResourceBehaviour, Scenario, ServiceBehaviour } from "./simulator/scenario.ts";
 export {
   type Simulator,

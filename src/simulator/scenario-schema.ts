@@ -21,9 +21,15 @@ const image = z.strictObject({
   runSeconds: seconds,
 });
 
+const steps = z.array(z.enum(["create", "update", "delete", "rollback"])).optional();
+
 const resource = z.strictObject({
   seconds,
-  fail: z.array(z.enum(["create", "update", "delete", "rollback"])).optional(),
+  fail: steps,
+  reason: z.string().optional(),
+  times: z.int().min(1).optional(),
+  hang: steps,
+  replace: flag,
 });
 
 const service = z.strictObject({
@@ -39,4 +45,11 @@ export const scenarioSchema = z.strictObject({
   resources: byName(resource),
   services: byName(service),
   deny: z.array(iamAction).optional(),
+  resourceSeconds: seconds,
+  changeSetSeconds: seconds,
+  driftSeconds: seconds,
+  eventDelaySeconds: seconds,
+  pageSize: z.int().min(1).optional(),
+  earlyValidation: flag,
+  ignorePolicyEdits: flag,
 }) satisfies z.ZodType<Scenario>;

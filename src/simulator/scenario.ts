@@ -8,6 +8,20 @@ export interface Scenario {
   services?: Record<string, ServiceBehaviour>;
   /** IAM actions that every caller is denied, such as `ecs:DescribeServices` or `logs:*`. */
   deny?: string[];
+  /** How long a resource without `seconds` of its own takes. Default: 0.005. */
+  resourceSeconds?: number;
+  /** How long a change set takes to be created. Default: 0. */
+  changeSetSeconds?: number;
+  /** How long a drift detection takes. Default: 0. */
+  driftSeconds?: number;
+  /** How late stack events appear, and how long DescribeStacks shows the state before a mutation. */
+  eventDelaySeconds?: number;
+  /** The most items that any page holds. */
+  pageSize?: number;
+  /** A name that is taken fails the change set, and not its execution. */
+  earlyValidation?: boolean;
+  /** An edit of a deletion or replacement policy alone counts as no change, as it once did. */
+  ignorePolicyEdits?: boolean;
 }
 
 export interface ImageBehaviour {
@@ -36,9 +50,19 @@ export interface ImageBehaviour {
   runSeconds?: number;
 }
 
+export type ResourceStep = "create" | "update" | "delete" | "rollback";
+
 export interface ResourceBehaviour {
   seconds?: number;
-  fail?: Array<"create" | "update" | "delete" | "rollback">;
+  fail?: ResourceStep[];
+  /** The status reason of a failure. */
+  reason?: string;
+  /** Each step in `fail` fails only this many times. */
+  times?: number;
+  /** These steps last until they are cancelled, the scenario is replaced, or a custom resource times out. */
+  hang?: ResourceStep[];
+  /** A change that may need a replacement does need one. */
+  replace?: boolean;
 }
 
 export interface ServiceBehaviour {

@@ -1,3 +1,6 @@
+import { cloudControl } from "./cloud-control/cloud-control.ts";
+import { rds } from "./cloud-control/rds.ts";
+import { cloudFormation } from "./cloudformation/cloudformation.ts";
 import { ecs } from "./ecs/ecs.ts";
 import { logs } from "./logs/logs.ts";
 import { s3 } from "./s3/s3.ts";
@@ -11,5 +14,8 @@ export const services: Service[] = [
   ssm,
   ecs,
   logs,
+  cloudFormation,
+  cloudControl,
+  rds,
   s3,
 ];

@@ -2,6 +2,9 @@ import { appendFileSync } from "node:fs";
 import { type Clock, systemClock } from "../core/clock.ts";
 import { invalid, messageOf } from "../core/errors.ts";
 import { checkScenario } from "./check-scenario.ts";
+import type { SimulatedResource, SimulatedSnapshot } from "./cloud-control/inspection.ts";
+import { allResources } from "./cloud-control/resources.ts";
+import { snapshotsOf } from "./cloud-control/snapshots.ts";
 import { answer } from "./router.ts";
 import type { Scenario } from "./scenario.ts";
 import { listen } from "./server.ts";
@@ -29,6 +32,10 @@ export interface Simulator {
   url: string;
   /** Every request so far, oldest first. */
   requests: SimulatorRequest[];
+  /** A copy of each resource that really exists in a region. Default: `us-east-1`. */
+  resources(region?: string): SimulatedResource[];
+  /** A copy of each snapshot taken in a region, oldest first. */
+  snapshots(region?: string): SimulatedSnapshot[];
   /** Replaces the scenario for whatever starts from now on. */
   setScenario(scenario: Scenario): void;
   /** Stops listening and ends all pending work. */
@@ -50,6 +57,8 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
   return {
     url: server.url,
     requests,
+    resources: (region = "us-east-1") => structuredClone(allResources(account.world(region))),
+    snapshots: (region = "us-east-1") => structuredClone(snapshotsOf(account.world(region))),
     setScenario(next) {
       account.scenario = checkScenario(next);
     },

@@ -13,6 +13,17 @@ interface QueryServiceOptions {
   actions: Record<string, Action>;
 }
 
+/** A list whose items have an element name other than `member`, as in RDS. */
+export class NamedList {
+  readonly name: string;
+  readonly items: unknown[];
+
+  constructor(name: string, items: unknown[]) {
+    this.name = name;
+    this.items = items;
+  }
+}
+
 export function queryService({ name, version, actions }: QueryServiceOptions): Service {
   const namespace = { "@_xmlns": `https://${name}.amazonaws.com/doc/${version}/` };
   const handlers = new Map(Object.entries(actions));
@@ -87,6 +98,7 @@ function fromTree(node: Tree | string | undefined): unknown {
 
 function toElements(value: unknown): unknown {
   if (value instanceof Date) return value.toISOString();
+  if (value instanceof NamedList) return { [value.name]: value.items.map(toElements) };
   if (Array.isArray(value)) return { member: value.map(toElements) };
   if (value instanceof Map)
     return { entry: [...value].map(([key, item]) => ({ key, value: toElements(item) })) };

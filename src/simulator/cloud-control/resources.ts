@@ -1,0 +1,141 @@
+import type { JsonObject } from "../../template/template.ts";
+import { typeFacts } from "../../template/type-facts.ts";
+import { handlerFailure, type Provisioned } from "../provider.ts";
+import { providerFor } from "../providers.ts";
+import type { World } from "../world.ts";
+import { attributeOf, generatedName, identityOf } from "./identity.ts";
+import type { SimulatedResource } from "./inspection.ts";
+import { snapshotToRestore } from "./snapshots.ts";
+import { isTrue, textOf } from "./values.ts";
+
+export interface Origin {
+  stackName?: string;
+  logicalId?: string;
+}
+
+export interface Written {
+  resource: SimulatedResource;
+  stabilise?: Provisioned["stabilise"];
+}
+
+/** An entry is replaced and never changed, so a stack can keep the one that it last saw. */
+const emptyInventory = () => ({
+  byId: new Map<string, SimulatedResource>(),
+  idsByName: new Map<string, string>(),
+  generation: 0,
+});
+
+const inventoryOf = (world: World) => world.state(emptyInventory);
+const keyOf = (type: string, id: string) => `${type} ${id}`;
+
+export const allResources = (world: World) => [...inventoryOf(world).byId.values()];
+
+export const findResource = (world: World, type: string, physicalId: string) =>
+  inventoryOf(world).byId.get(keyOf(type, physicalId));
+
+export function pinnedName(type: string, properties: JsonObject): string | undefined {
+  const { nameProperty } = typeFacts(type);
+  return (nameProperty && textOf(properties[nameProperty])) || undefined;
+}
+
+/** The name within whatever holds the resource, such as a service within its cluster. */
+export function scopedName(type: string, properties: JsonObject, name = pinnedName(type, properties)) {
+  if (name === undefined) return undefined;
+  const { identifiers, nameProperty } = typeFacts(type);
+  const holders = identifiers.filter((key) => key !== nameProperty && key in properties);
+  const scope = holders.map((key) => textOf(properties[key]).split("/").at(-1));
+  return keyOf(type, [...scope, type.startsWith("AWS::RDS::") ? name.toLowerCase() : name].join("|"));
+}
+
+/** The resource that already has the name which these properties pin. */
+export function holderOfName(world: World, type: string, properties: JsonObject) {
+  const physicalId = inventoryOf(world).idsByName.get(scopedName(type, properties) ?? "");
+  return physicalId === undefined ? undefined : findResource(world, type, physicalId);
+}
+
+export const absenceOf = (type: string, identifier: string) =>
+  `Resource of type '${type}' with identifier '${identifier}' was not found.`;
+
+export const collisionOf = (type: string, name: string) =>
+  `Resource of type '${type}' with identifier '${name}' already exists.`;
+
+export function createResource(world: World, type: string, properties: JsonObject, origin: Origin): Written {
+  const { stackName = "", logicalId = type.split("::").at(-1) ?? "" } = origin;
+  const name = pinnedName(type, properties) ?? generatedName(type, stackName || "resource", logicalId);
+  if (holderOfName(world, type, properties)) throw handlerFailure(collisionOf(type, name), "AlreadyExists");
+  const restoredFrom = snapshotToRestore(world, type, properties);
+  const request = { world, stackName, logicalId, physicalName: name, properties, isRollback: false };
+  const provisioned = providerFor(type)?.create(request);
+  const { physicalId, attributes } = provisioned ?? identityOf({ world, type, name, properties });
+  const parts = { type, physicalId, name, properties, attributes };
+  const inventory = inventoryOf(world);
+  const generation = ++inventory.generation;
+  const identifier = identifierOf(world, parts);
+  const resource = { ...parts, ...origin, identifier, generation, created: generation, restoredFrom };
+  inventory.byId.set(keyOf(type, physicalId), resource);
+  inventory.idsByName.set(scopedName(type, properties, name) ?? "", physicalId);
+  return { resource, stabilise: provisioned?.stabilise };
+}
+
+function identifierOf(world: World, resource: Parameters<typeof attributeOf>[1]): string {
+  const { type, physicalId, properties, attributes } = resource;
+  const { identifiers } = typeFacts(type);
+  if (type === "AWS::ECS::Service") return `${physicalId}|${physicalId.split("/").at(-2)}`;
+  const givenValue = (key: string) => attributes[key] ?? properties[key];
+  const partOf = (key: string) => {
+    if (identifiers.length === 1 && key === typeFacts(type).nameProperty) return physicalId;
+    return textOf(givenValue(key) ?? (/Arn$/i.test(key) ? attributeOf(world, resource, key) : physicalId));
+  };
+  return identifiers.map(partOf).join("|") || physicalId;
+}
+
+export function updateResource(
+  world: World,
+  current: SimulatedResource,
+  properties: JsonObject,
+  isRollback = false,
+): Written {
+  const { type, physicalId, name, stackName = "", logicalId = "" } = current;
+  const request = { world, stackName, logicalId, physicalId, physicalName: name, properties, isRollback };
+  const provisioned = providerFor(type)?.update(request);
+  const inventory = inventoryOf(world);
+  const attributes = provisioned?.attributes ?? current.attributes;
+  const resource = { ...current, properties, attributes, generation: ++inventory.generation };
+  inventory.byId.set(keyOf(type, physicalId), resource);
+  return { resource, stabilise: provisioned?.stabilise };
+}
+
+export function refuseIfProtected({ type, physicalId, properties }: SimulatedResource): void {
+  const { deletionProtectionProperty } = typeFacts(type);
+  const protection = deletionProtectionProperty && properties[deletionProtectionProperty];
+  if (isTrue(protection) || protection === "ACTIVE")
+    throw handlerFailure(
+      `Cannot delete protected resource ${physicalId}, please disable deletion protection and try again.`,
+      "InvalidRequest",
+    );
+}
+
+export function deleteResource(
+  world: World,
+  { type, physicalId, name, properties }: SimulatedResource,
+): void {
+  providerFor(type)?.delete({ world, physicalId });
+  const inventory = inventoryOf(world);
+  inventory.byId.delete(keyOf(type, physicalId));
+  inventory.idsByName.delete(scopedName(type, properties, name) ?? "");
+}
+
+/** Finds a resource by Cloud Control's identifier: its parts joined by `|`, or an object of them. */
+export function findByIdentifier(world: World, type: string, given: string | JsonObject) {
+  const joined =
+    typeof given === "string"
+      ? given
+      : typeFacts(type)
+          .identifiers.map((key) => textOf(given[key]))
+          .join("|");
+  // A service's cluster may be given by name or by ARN.
+  const identifier = type === "AWS::ECS::Service" ? joined.replace(/\|arn:.*\//, "|") : joined;
+  const direct = findResource(world, type, identifier);
+  if (direct?.identifier === identifier) return direct;
+  return allResources(world).find((each) => each.type === type && each.identifier === identifier);
+}

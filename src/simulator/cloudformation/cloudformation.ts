@@ -1,0 +1,30 @@
+import { queryService } from "../protocols/query.ts";
+import * as changeSets from "./actions/change-sets.ts";
+import * as drift from "./actions/drift.ts";
+import * as eventReads from "./actions/event-reads.ts";
+import * as rollbacks from "./actions/rollbacks.ts";
+import {
+  CreateStack,
+  DeleteStack,
+  UpdateStack,
+  UpdateTerminationProtection,
+} from "./actions/stack-mutations.ts";
+import * as stackReads from "./actions/stack-reads.ts";
+import * as templateReads from "./actions/template-reads.ts";
+
+export const cloudFormation = queryService({
+  name: "cloudformation",
+  version: "2010-05-15",
+  actions: {
+    CreateStack,
+    UpdateStack,
+    DeleteStack,
+    UpdateTerminationProtection,
+    ...changeSets,
+    ...drift,
+    ...eventReads,
+    ...rollbacks,
+    ...stackReads,
+    ...templateReads,
+  },
+});

@@ -1,0 +1,88 @@
+import { own } from "../../../core/data.ts";
+import {
+  absenceOf,
+  createResource,
+  deleteResource,
+  findResource,
+  refuseIfProtected,
+  updateResource,
+  type Written,
+} from "../../cloud-control/resources.ts";
+import { takeSnapshot } from "../../cloud-control/snapshots.ts";
+import { handlerFailure, ResourceFailure } from "../../provider.ts";
+import { NESTED_STACK, type StackResource } from "../model.ts";
+import { playScenario } from "./behaviour.ts";
+import { type Handler, isFailure, type Step } from "./operation.ts";
+
+const REQUIRED_PROPERTIES: Record<string, string[]> = { "AWS::SSM::Parameter": ["Type", "Value"] };
+
+const NEVER_ABORTS = new AbortController().signal;
+
+const realResourceOf = ({ operation, resource }: Step) =>
+  findResource(operation.world, resource.planned.type, resource.physicalId);
+
+function checkProperties({ planned, properties }: StackResource): void {
+  const missing = own(REQUIRED_PROPERTIES, planned.type)?.find((name) => !(name in properties));
+  if (missing)
+    throw new ResourceFailure(`Property validation failure: [The property {/${missing}} is required]`);
+  const unread = /\{\{resolve:ssm:([^:}]+)/.exec(JSON.stringify(properties))?.[1];
+  if (unread) throw new ResourceFailure(`Parameters: [ssm:${unread}] cannot be found.`);
+}
+
+/** In express mode a resource is complete as soon as it is configured. */
+async function settle({ stack, signal }: Step, { stabilise }: Written): Promise<void> {
+  if (stack.deployment.deploymentConfig?.Mode !== "EXPRESS") await stabilise?.(signal ?? NEVER_ABORTS);
+}
+
+/** Writes what the template says. What was set by hand survives only where neither template speaks of it. */
+async function write(step: Step, outgoing: StackResource, isRollback: boolean): Promise<void> {
+  const { operation, resource } = step;
+  const real = realResourceOf(step);
+  if (!real) throw handlerFailure(absenceOf(resource.planned.type, resource.physicalId), "NotFound");
+  checkProperties(resource);
+  const byHand = Object.entries(real.properties).filter(
+    ([name]) => !Object.hasOwn(outgoing.properties, name),
+  );
+  const properties = { ...Object.fromEntries(byHand), ...resource.properties };
+  const written = updateResource(operation.world, real, properties, isRollback);
+  resource.seen = written.resource;
+  await settle(step, written);
+}
+
+const realResources: Handler = {
+  async create(step, onInitiated) {
+    const { operation, stack, resource } = step;
+    const { logicalId, type } = resource.planned;
+    const isReplacement = resource.physicalId !== "";
+    checkProperties(resource);
+    const written = createResource(operation.world, type, resource.properties, {
+      stackName: stack.name,
+      logicalId,
+    });
+    resource.seen = written.resource;
+    onInitiated(written.resource.physicalId);
+    try {
+      await (isReplacement ? playScenario(step, "update", "create") : playScenario(step, "create"));
+    } catch (error) {
+      // A creation that the service refused leaves nothing, where one that was cancelled does.
+      if (isFailure(error)) deleteResource(operation.world, written.resource);
+      throw error;
+    }
+    await settle(step, written);
+  },
+  update: (step, previous) => write(step, previous, false),
+  rollBack: (step, attempted) => write(step, attempted, true),
+  async delete(step, takesSnapshot) {
+    const { operation, stack, resource } = step;
+    // Whatever has the id now is deleted, even if it is not the resource that the stack made.
+    const real = realResourceOf(step);
+    if (!real) return;
+    refuseIfProtected(real);
+    if (takesSnapshot)
+      takeSnapshot(operation.world, real, `${stack.name}-snapshot-${resource.planned.logicalId}`);
+    deleteResource(operation.world, real);
+  },
+};
+
+export const handlerFor = ({ operation, resource }: Step): Handler =>
+  resource.planned.type === NESTED_STACK ? operation.nestedStacks : realResources;
