@@ -1,7 +1,8 @@
 import * as z from "zod";
 import type { Scenario } from "./scenario.ts";
 
-const seconds = z.number().min(0).optional();
+/** A timer much longer than this would overflow, and fire at once. */
+const seconds = z.number().min(0).max(1_000_000).optional();
 const flag = z.boolean().optional();
 const byName = <T extends z.ZodType>(value: T) => z.record(z.string(), value).optional();
 

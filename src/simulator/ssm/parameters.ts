@@ -14,7 +14,7 @@ function bootstrapped(world: World): Map<string, Parameter> {
   return new Map([["/cdk-bootstrap/hnb659fds/version", firstVersion(world, BOOTSTRAP_VERSION)]]);
 }
 
-export const parametersOf = (world: World) => world.state(bootstrapped);
+const parametersOf = (world: World) => world.state(bootstrapped);
 
 function firstVersion(world: World, value: string): Parameter {
   return { value, type: "String", version: 1, modifiedAt: world.date() };
