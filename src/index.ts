@@ -10,6 +10,17 @@ export type { StackEvent, StackReport, StackResult } from "./deploy/events.ts";
 export type { DeployOptions, DestroyOptions, PlanOptions, StackOptions } from "./deploy/options.ts";
 export type { Plan, PlannedChange } from "./deploy/plan-summary.ts";
 export { watch } from "./deploy/watch.ts";
+export { type DoctorOptions, doctor } from "./diagnosis/doctor.ts";
+export { drift } from "./diagnosis/drift.ts";
+export type {
+  DoctorResult,
+  DriftEvent,
+  DriftOptions,
+  DriftResult,
+  PlannedValue,
+  PropertyDifference,
+  ResourceDrift,
+} from "./diagnosis/reports.ts";
 export type { EcsEvent, EcsFailure, EcsVerdict } from "./ecs/events.ts";
 export type { CoRemovedResource } from "./template/co-removal.ts";
 export { parseTemplate } from "./template/parse.ts";

@@ -1,5 +1,6 @@
 import type { StaticScope } from "../template/evaluate.ts";
 import { parseLiveTemplate } from "../template/parse.ts";
+import type { Template } from "../template/template.ts";
 import { parseArn, stackNameOf } from "./arn.ts";
 import type { Aws } from "./connection.ts";
 import { getTemplateBody, type LiveParameter } from "./stacks.ts";
@@ -16,10 +17,13 @@ export async function readDeployedTemplate(
   changeSetId?: string,
 ): Promise<DeployedTemplate> {
   const body = await getTemplateBody(aws, stackId, { changeSetId });
+  return { body, ...scopeOf(parseLiveTemplate(body), stackId, parameters) };
+}
+
+export function scopeOf(template: Template, stackId: string, parameters: LiveParameter[]): StaticScope {
   const { partition, region, account } = parseArn(stackId);
   return {
-    body,
-    template: parseLiveTemplate(body),
+    template,
     parameters: Object.fromEntries(parameters.map(({ key, value }) => [key, value])),
     resolvedParameters: Object.fromEntries(parameters.map(({ key, resolvedValue }) => [key, resolvedValue])),
     pseudo: {

@@ -23,7 +23,9 @@ export interface ChangeSetRequest {
   basis: LiveStack | undefined;
   /** Unique. Give one when it must be journaled before it exists. */
   name?: string;
-  template: { body: string } | { url: string };
+  template: { body: string } | { url: string } | "previous";
+  /** Compares with the real resources too, so it can touch any that drifted. Never for a targeted repair. */
+  revertsDrift?: boolean;
   /** A parameter with no value keeps the one that it has. */
   parameters: Array<{ key: string; value?: string }>;
   capabilities: string[];
@@ -132,7 +134,8 @@ async function create(
     StackName: type === "CREATE" ? request.stackName : address.StackName,
     ClientToken: address.ChangeSetName,
     ChangeSetType: type,
-    ...("url" in template ? { TemplateURL: template.url } : { TemplateBody: template.body }),
+    ...templateFields(template),
+    DeploymentMode: request.revertsDrift && type === "UPDATE" ? "REVERT_DRIFT" : undefined,
     Parameters: request.parameters.map(({ key, value }) =>
       value === undefined
         ? { ParameterKey: key, UsePreviousValue: true }
@@ -158,6 +161,11 @@ async function create(
     if (wasRetried(error) && isAwsError(error, "AlreadyExistsException")) return address;
     throw explainRejection(aws, error, request.stackName);
   }
+}
+
+function templateFields(template: ChangeSetRequest["template"]) {
+  if (template === "previous") return { UsePreviousTemplate: true };
+  return "url" in template ? { TemplateURL: template.url } : { TemplateBody: template.body };
 }
 
 function explainRejection(aws: Aws, error: unknown, stackName: string): unknown {

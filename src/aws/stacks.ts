@@ -1,6 +1,8 @@
 import {
+  DescribeStackResourcesCommand,
   DescribeStacksCommand,
   GetTemplateCommand,
+  ListExportsCommand,
   ListImportsCommand,
   ListStackResourcesCommand,
   type Parameter,
@@ -61,6 +63,12 @@ export async function requireStack(aws: Aws, nameOrId: string): Promise<LiveStac
   });
 }
 
+/** The named stack, or its root when it is a nested one. */
+export async function requireRootOf(aws: Aws, nameOrId: string): Promise<LiveStack> {
+  const stack = await requireStack(aws, nameOrId);
+  return stack.rootId ? requireStack(aws, stack.rootId) : stack;
+}
+
 /** Says that a stack is missing, and suggests a name if we may list the others. */
 export async function noSuchStack(aws: Aws, nameOrId: string): Promise<string> {
   const names = (await listStacks(aws).catch(() => [])).map((stack) => stack.name);
@@ -104,6 +112,24 @@ export async function listImporters(aws: Aws, ExportName: string): Promise<strin
     (page) => page.Imports,
   ).catch(ignoring((error) => isAwsError(error, "ValidationError", "is not imported by any stack")));
   return importers ?? [];
+}
+
+export async function listExportNames(aws: Aws): Promise<string[]> {
+  const fetchPage = (NextToken?: string) => aws.cloudFormation.send(new ListExportsCommand({ NextToken }));
+  return (await allItems(fetchPage, (page) => page.Exports)).flatMap(({ Name }) => Name ?? []);
+}
+
+/** The stack that manages a resource, when there is one and we may see it. */
+export async function findOwner(aws: Aws, PhysicalResourceId: string, resourceType: string) {
+  const command = new DescribeStackResourcesCommand({ PhysicalResourceId });
+  const { StackResources = [] } = (await aws.cloudFormation.send(command).catch(() => undefined)) ?? {};
+  const held = StackResources.find(
+    (one) =>
+      one.PhysicalResourceId === PhysicalResourceId &&
+      one.ResourceType === resourceType &&
+      !/^DELETE_(COMPLETE|SKIPPED)$/.test(one.ResourceStatus ?? ""),
+  );
+  return held && { stack: held.StackName ?? "", logicalId: held.LogicalResourceId ?? "" };
 }
 
 export function toLiveParameters(parameters: Parameter[] = []): LiveParameter[] {

@@ -52,6 +52,7 @@ function withDeployFlags(command: Command): Command {
     .option("--template-file <file>", "a JSON or YAML template")
     .option("--stack-name <name>", "the stack to create or update")
     .option("--change-set <arn>", "a change set that was reviewed, in place of a template")
+    .option("--revert-drift", "also undo changes made by hand; with no template, do only that")
     .option("--parameter-overrides <values...>", "Key=Value words, JSON, or file://path")
     .option("--tags <values...>", "Key=Value words, JSON, or file://path; replaces all tags")
     .addOption(new Option("--capabilities <names...>", "what the template may do").choices(CAPABILITIES))
@@ -64,6 +65,7 @@ function withDeployFlags(command: Command): Command {
     .option("--force-upload", "upload even what is there already")
     .optionsGroup("Execution:")
     .option(...ALLOW_DATA_LOSS)
+    .option("--skip-check <code...>", "deploy in spite of these predictions; never the data-loss guard")
     .option("--cancel-after-failures <n>", "cancel once this many ECS tasks have failed", wholeNumber(1))
     .option(
       "--hung-grace <duration>",

@@ -2,6 +2,7 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { addAwsCommands } from "./aws-commands.ts";
+import { addDiagnosisCommands } from "./diagnosis-commands.ts";
 import { addLocalCommands } from "./local-commands.ts";
 import { addSimulatorCommands } from "./simulator-commands.ts";
 
@@ -19,6 +20,7 @@ const program = new Command("stackwright")
 
 // These only declare flags. Each command's code is imported when it runs.
 addAwsCommands(program);
+addDiagnosisCommands(program);
 addLocalCommands(program);
 addSimulatorCommands(program);
 

@@ -1,9 +1,8 @@
 import { isRollback } from "../aws/stack-status.ts";
 import { failed } from "../core/errors.ts";
-import { advise } from "../core/finding.ts";
-import { plural } from "../core/words.ts";
 import { describeFact } from "../diagnosis/operation-summary.ts";
-import { wayOutOf } from "../diagnosis/way-out.ts";
+import { orphanFinding } from "../diagnosis/orphans.ts";
+import { REVERTED_SERVICE_ADVICE, wayOutOf } from "../diagnosis/way-out.ts";
 import type { StackReport } from "./events.ts";
 import { type Followed, reachedGoal, type StackContext } from "./follow.ts";
 
@@ -18,7 +17,7 @@ export function conclude(context: StackContext, followed: Followed): StackReport
       headline(followed),
       {
         evidence: report.rollbackFailures.map((fact) => `While rolling back: ${describeFact(fact)}`),
-        ...wayOutOf(aws, report.stack, report.status),
+        ...wayOutOf(aws, report.stack, report.status, report.cause),
         details: report,
       },
     );
@@ -33,24 +32,14 @@ export function conclude(context: StackContext, followed: Followed): StackReport
     "ROLLOUT_FAILED",
     `${report.stack} is ${report.status}, but the new revision of ${services} is not running.`,
     {
-      ...advise("The template no longer says what runs. Fix the cause above and deploy again."),
+      ...REVERTED_SERVICE_ADVICE,
       details: report,
     },
   );
 }
 
-export function noteOrphans({ emit }: StackContext, { stack, orphans }: StackReport): void {
-  if (orphans.length === 0) return;
-  emit({
-    type: "notice",
-    stack,
-    code: "ORPHANED",
-    message: `Cleanup could not delete ${plural(orphans.length, "resource")}, now outside any stack.`,
-    evidence: orphans.map(
-      ({ path, physicalId, reason }) => `${path} (${physicalId}): ${reason ?? "no reason given"}`,
-    ),
-    remedy: "Each still exists, holds its name and may cost money. Delete it by hand.",
-  });
+export function noteOrphans({ aws, emit }: StackContext, { stack, orphans }: StackReport): void {
+  if (orphans.length > 0) emit({ type: "notice", stack, ...orphanFinding(aws, orphans) });
 }
 
 function headline({ report, wasCancelled, cancelReason }: Followed): string {

@@ -3,15 +3,16 @@ import type { ChangeSet } from "../aws/change-set.ts";
 import type { Aws } from "../aws/connection.ts";
 import { type ChangeSetAddress, describeChangeSet } from "../aws/describe-change-set.ts";
 import { announceTarget } from "../aws/identity.ts";
-import { isUncreated, requireUsable } from "../aws/review-change-set.ts";
+import { requireUsable } from "../aws/review-change-set.ts";
 import { requireStack } from "../aws/stacks.ts";
 import { invalid, refused } from "../core/errors.ts";
+import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import type { DeployPolicy } from "./deploy-stack.ts";
 import type { StackResult } from "./events.ts";
-import { executeAndFollow, guardPlan, presentPlan, succeeded } from "./execute.ts";
+import { executeAndFollow, guardPlan, succeeded } from "./execute.ts";
 import type { StackContext } from "./follow.ts";
 import { requireRoot, requireUpdatable } from "./prepare-stack.ts";
-import { learnLiveSecrets } from "./secrets.ts";
+import { presentPlan } from "./present-plan.ts";
 
 /** Executes a change set that someone has reviewed, under the same guards. It is theirs, so it is never deleted. */
 export async function deployChangeSet(
@@ -32,7 +33,7 @@ export async function deployChangeSet(
   requireRoot(stack);
   requireUpdatable(aws, stack);
   const template = await learnLiveSecrets(context, stack, id);
-  const plan = await presentPlan(context, changeSet, isUncreated(stack));
+  const plan = await presentPlan(context, changeSet, { stack, template }, policy);
   if (policy.goal !== "execute") return { outcome: "succeeded", stack: stackName, plan, changeSetId: id };
   await guardPlan(context, stackName, plan, policy);
   return succeeded(context, await executeAndFollow(context, changeSet, policy), template);

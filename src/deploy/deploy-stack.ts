@@ -3,17 +3,18 @@ import { announceTarget } from "../aws/identity.ts";
 import { type ChangeSetRequest, isUncreated, reviewChangeSet } from "../aws/review-change-set.ts";
 import { isBusy } from "../aws/stack-status.ts";
 import { findStack, getTemplateBody, type LiveStack } from "../aws/stacks.ts";
+import { learnFromOutputs, learnSecrets, safeOutputs } from "../diagnosis/secrets.ts";
 import type { DeployInput } from "../sources/deploy-input.ts";
 import { stageTemplate } from "../sources/stage-template.ts";
 import { isResourceEnabled } from "../template/evaluate.ts";
 import type { StackResult } from "./events.ts";
-import { executeAndFollow, guardPlan, presentPlan, succeeded } from "./execute.ts";
+import { carryOut } from "./execute.ts";
 import type { StackContext } from "./follow.ts";
 import type { ExecutionOptions } from "./options.ts";
 import { parametersToSend, unknownParameters } from "./parameters.ts";
 import { plannedCreation } from "./plan-summary.ts";
 import { deleteFailedShell, isFailedShell, requireRoot, requireUpdatable } from "./prepare-stack.ts";
-import { learnFromOutputs, learnSecrets, safeOutputs } from "./secrets.ts";
+import { rethrowForeseen } from "./present-plan.ts";
 import { waitUntilSettled } from "./settle.ts";
 import { changesNothing, type Deployed, isProvenUnchanged } from "./unchanged.ts";
 
@@ -21,6 +22,12 @@ export interface DeployPolicy extends ExecutionOptions {
   /** How far to go: show the plan, also leave its change set for review, or also execute it. */
   goal: "plan" | "review" | "execute";
   expectAccount?: string;
+  revertDrift?: boolean;
+  /** Where the template came from, for the repairs that a refusal names. */
+  templateFile?: string;
+  app?: string;
+  parameters?: Record<string, string>;
+  capabilities?: string[];
 }
 
 /** Takes one stack from whatever state it is in to `input`. */
@@ -35,7 +42,8 @@ export async function deployStack(
   for (const finding of unknownParameters(input)) emit({ type: "notice", stack: stackName, ...finding });
 
   let deployed = await readSettled(context, input, policy);
-  if (deployed && isProvenUnchanged(input, deployed)) return unchanged(deployed.stack, input);
+  if (deployed && !policy.revertDrift && isProvenUnchanged(input, deployed))
+    return unchanged(deployed.stack, input);
 
   const request = await requestFor(context, input, policy, deployed?.stack);
   if (deployed && isFailedShell(deployed.stack)) {
@@ -45,17 +53,14 @@ export async function deployStack(
   }
 
   const basis = deployed?.stack;
-  return reviewChangeSet(aws, { ...request, basis }, async (changeSet, keep) => {
-    if (basis && changesNothing(changeSet, input, deployed)) return unchanged(basis, input);
-    const plan = await presentPlan(context, changeSet, isUncreated(basis));
-    if (policy.goal === "plan") return { outcome: "succeeded", stack: stackName, plan };
-    if (policy.goal === "execute") await guardPlan(context, stackName, plan, policy);
-    aws.signal.throwIfAborted();
-    keep();
-    if (policy.goal === "review")
-      return { outcome: "succeeded", stack: stackName, plan, changeSetId: changeSet.id };
-    return succeeded(context, await executeAndFollow(context, changeSet, policy), template);
-  });
+  return reviewChangeSet(
+    aws,
+    { ...request, basis, revertsDrift: policy.revertDrift },
+    async (changeSet, keep) => {
+      if (basis && changesNothing(changeSet, input, deployed)) return unchanged(basis, input);
+      return carryOut(context, changeSet, keep, { ...deployed, template }, policy);
+    },
+  ).catch((error: unknown) => rethrowForeseen(context, error, { ...input, live: basis }, policy));
 }
 
 /** The stack once it is at rest and able to take a change set, with the account named. */
@@ -104,7 +109,13 @@ function planCreation(
   { stackName, template, parameters = {} }: DeployInput,
 ): StackResult {
   const isEnabled = (logicalId: string) => isResourceEnabled(logicalId, { template, parameters }) !== false;
-  const plan = { isNewStack: true, changes: plannedCreation(template, isEnabled), losses: [] };
+  const plan = {
+    isNewStack: true,
+    changes: plannedCreation(template, isEnabled),
+    losses: [],
+    failures: [],
+    warnings: [],
+  };
   emit({ type: "plan", stack: stackName, ...plan });
   return { outcome: "succeeded", stack: stackName, plan };
 }

@@ -1,11 +1,13 @@
 import { isArn, parseArn } from "../aws/arn.ts";
 import { runAwsOperation } from "../aws/operation.ts";
 import { failed, invalid } from "../core/errors.ts";
+import { requireKnownChecks } from "../diagnosis/plan/foresee.ts";
 import { readTemplateInput } from "../sources/template-input.ts";
 import { deployChangeSet } from "./deploy-change-set.ts";
 import { type DeployPolicy, deployStack } from "./deploy-stack.ts";
 import type { StackResult } from "./events.ts";
 import type { DeployOptions, PlanOptions } from "./options.ts";
+import { revertDrift } from "./revert-drift.ts";
 
 /** Creates or updates a stack through a change set, and follows it and its ECS rollouts to the end. */
 export async function deploy(options: DeployOptions): Promise<StackResult> {
@@ -21,10 +23,17 @@ export function plan(options: PlanOptions): Promise<StackResult> {
 
 async function pursue(options: DeployOptions, goal: DeployPolicy["goal"]): Promise<StackResult> {
   const { changeSet, stackName, templateFile, templateBody } = options;
-  if ([changeSet, templateFile, templateBody].filter((source) => source !== undefined).length !== 1) {
+  const sources = [changeSet, templateFile, templateBody].filter((source) => source !== undefined);
+  const hasSettings = [options.parameters, options.tags, options.roleArn, options.notificationArns].some(
+    Boolean,
+  );
+  const policy = { ...options, goal };
+  requireKnownChecks(options.skipCheck ?? []);
+  if (options.revertDrift && sources.length === 0 && stackName && !hasSettings)
+    return runAwsOperation(options, (context) => revertDrift(context, stackName, policy));
+  if (sources.length !== 1) {
     throw invalid("BAD_USAGE", "Give either --template-file with --stack-name, or --change-set.");
   }
-  const policy = { ...options, goal };
   if (changeSet === undefined) {
     return runAwsOperation(options, async (context) =>
       deployStack(context, await readTemplateInput(context.aws, options), policy),
@@ -32,10 +41,10 @@ async function pursue(options: DeployOptions, goal: DeployPolicy["goal"]): Promi
   }
   if (!isArn(changeSet) && !stackName)
     throw invalid("BAD_USAGE", "Give the change set's ARN, or add --stack-name.");
-  if ([options.parameters, options.tags, options.roleArn, options.notificationArns].some(Boolean)) {
+  if (hasSettings || options.revertDrift) {
     throw invalid(
       "BAD_USAGE",
-      "A change set runs as it was made: parameters, tags, role and topics cannot be given.",
+      "A change set runs as it was made: parameters, tags, role, topics and --revert-drift cannot be given.",
     );
   }
   const region = options.region ?? (parseArn(changeSet).region || undefined);

@@ -3,28 +3,35 @@ import { executeChangeSet } from "../aws/mutations.ts";
 import { findStack } from "../aws/stacks.ts";
 import { advise } from "../core/finding.ts";
 import { easeOff, poll } from "../core/poll.ts";
-import { lossesOfChangeSet, unnamedLosses } from "../diagnosis/data-loss.ts";
+import { unnamedLosses } from "../diagnosis/data-loss.ts";
+import type { KnownStack } from "../diagnosis/plan/stack-changes.ts";
+import { learnFromOutputs, safeOutputs } from "../diagnosis/secrets.ts";
 import type { Template } from "../template/template.ts";
 import { conclude } from "./conclude.ts";
 import { requireDataLossConsent } from "./consent.ts";
+import type { DeployPolicy } from "./deploy-stack.ts";
 import type { StackReport, StackResult } from "./events.ts";
 import { followMarked, type StackContext, whileStackRuns } from "./follow.ts";
 import type { ExecutionOptions } from "./options.ts";
 import { type Plan, plannedChanges } from "./plan-summary.ts";
-import { learnFromOutputs, safeOutputs } from "./secrets.ts";
+import { presentPlan } from "./present-plan.ts";
 
-export async function presentPlan(
+/** Takes a change set of our own as far as the policy's goal. `keep` saves it from being deleted. */
+export async function carryOut(
   context: StackContext,
   changeSet: ChangeSet,
-  isNewStack: boolean,
-): Promise<Plan> {
-  const plan = {
-    isNewStack,
-    changes: plannedChanges(changeSet),
-    losses: await lossesOfChangeSet(context.aws, changeSet),
-  };
-  context.emit({ type: "plan", stack: changeSet.stackName, ...plan });
-  return plan;
+  keep: () => void,
+  known: KnownStack,
+  policy: DeployPolicy,
+): Promise<StackResult> {
+  const stack = changeSet.stackName;
+  const plan = await presentPlan(context, changeSet, known, policy);
+  if (policy.goal === "plan") return { outcome: "succeeded", stack, plan };
+  if (policy.goal === "execute") await guardPlan(context, stack, plan, policy);
+  context.aws.signal.throwIfAborted();
+  keep();
+  if (policy.goal === "review") return { outcome: "succeeded", stack, plan, changeSetId: changeSet.id };
+  return succeeded(context, await executeAndFollow(context, changeSet, policy), known.template);
 }
 
 export async function guardPlan(context: StackContext, stack: string, plan: Plan, options: ExecutionOptions) {

@@ -14,6 +14,8 @@ export interface StackOptions extends StackOperationOptions {
 export interface ExecutionOptions {
   /** Resources whose data may be lost, by logical id, or by path inside nested stacks (`Backend/Db`). */
   allowDataLoss?: string[];
+  /** The codes of predictions not to make, such as `PINNED_NAME`. The data-loss guard is not one. */
+  skipCheck?: string[];
   /** Cancels the update once this many tasks of one service have failed. */
   cancelAfterFailures?: number;
   /**
@@ -24,13 +26,19 @@ export interface ExecutionOptions {
   disableRollback?: boolean;
 }
 
-export interface PlanOptions extends StackOperationOptions, StackSettings, UploadSettings {
+export interface PlanOptions
+  extends StackOperationOptions,
+    StackSettings,
+    UploadSettings,
+    Pick<ExecutionOptions, "skipCheck"> {
   stackName?: string;
   /** Give one of `templateFile`, `templateBody` and `changeSet`. */
   templateFile?: string;
   templateBody?: string;
   /** A change set that exists already: its ARN, or its name together with `stackName`. */
   changeSet?: string;
+  /** Also puts back what was changed outside CloudFormation. With no template, the stack keeps the one it has. */
+  revertDrift?: boolean;
 }
 
 export interface DeployOptions extends PlanOptions, ExecutionOptions {

@@ -2,11 +2,12 @@ import { type ChangeSet, childPath, mayReplace, type ResourceChange } from "../a
 import type { Aws } from "../aws/connection.ts";
 import { type DeployedTemplate, readDeployedTemplate } from "../aws/deployed-template.ts";
 import { NESTED_STACK } from "../aws/stack-status.ts";
-import { findStack, type LiveResource, type LiveStack, listResources } from "../aws/stacks.ts";
+import { findStack, type LiveStack, listResources } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
 import { resolveStatic } from "../template/evaluate.ts";
 import type { Resource } from "../template/template.ts";
 import { effectiveDeletionPolicy, getsSnapshot, typeFacts } from "../template/type-facts.ts";
+import { isInPlace } from "./stack-tree.ts";
 
 /** A resource that holds data, which an operation would or might delete. */
 export interface DataLoss {
@@ -33,7 +34,7 @@ export async function lossesOfChangeSet(aws: Aws, changeSet: ChangeSet): Promise
 /** What deleting a stack would lose, nested stacks included. */
 export async function lossesOfDeleting(aws: Aws, stack: LiveStack, path = ""): Promise<DataLoss[]> {
   const atRisk = (await listResources(aws, stack.id)).filter(
-    (found) => matters(found.resourceType) && exists(found),
+    (found) => matters(found.resourceType) && isInPlace(found),
   );
   if (atRisk.length === 0) return [];
   const deployed = await readDeployedTemplate(aws, stack.id, stack.parameters);
@@ -93,10 +94,6 @@ async function lossesOfResource(
 
 function resolvePolicy(deployed: DeployedTemplate, policy: Resource["DeletionPolicy"]): unknown {
   return policy === undefined ? undefined : resolveStatic(policy, deployed);
-}
-
-function exists({ status, physicalId }: LiveResource): boolean {
-  return physicalId !== undefined && status !== "DELETE_COMPLETE" && status !== "DELETE_SKIPPED";
 }
 
 const FATES = {

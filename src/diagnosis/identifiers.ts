@@ -86,6 +86,12 @@ export function isKnownIdentifier(resourceType: string, physicalId: string): boo
   return own(PHYSICAL_IDS, resourceType)?.test(physicalId) ?? false;
 }
 
+/** Whether two resources of this type are known to be unable to share a name. */
+export function hasUniqueName(resourceType: string): boolean {
+  const { identifiers, nameProperty = "" } = typeFacts(resourceType);
+  return identifiers.includes(nameProperty) || Object.hasOwn(PHYSICAL_IDS, resourceType);
+}
+
 /**
  * The keys and values that an import or Cloud Control knows a resource by, in the schema's order. The parts of a
  * compound one are joined by `|`. For a type that is not listed above this is a guess, which AWS may reject.

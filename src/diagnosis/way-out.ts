@@ -1,33 +1,109 @@
-import { join } from "shlex";
 import type { Aws } from "../aws/connection.ts";
-import { type Advice, advise } from "../core/finding.ts";
+import { IN_REVIEW } from "../aws/stack-status.ts";
+import type { LiveStack } from "../aws/stacks.ts";
+import { own } from "../core/data.ts";
+import { type Advice, advise, type Finding } from "../core/finding.ts";
+import type { ResourceFact } from "./operation-summary.ts";
 
-/** What to do about a stack that an operation left in `status`. */
-export function wayOutOf(aws: Aws, stack: string, status: string): Advice {
-  const awsCli = (action: string) =>
-    join(["aws", "cloudformation", ...aws.command(action, "--stack-name", stack)]);
-  switch (status) {
-    case "UPDATE_ROLLBACK_FAILED":
-      return advise(
-        [
-          "The stack takes no update until its rollback finishes. Fix what failed while rolling back, then run:",
-          `  ${awsCli("continue-update-rollback")}`,
-          "If it fails again, add --resources-to-skip with only those resources. A skipped one no longer matches the template.",
-        ].join("\n"),
-      );
-    case "UPDATE_FAILED":
-    case "CREATE_FAILED":
-      return advise(
-        `Rollback is off. Fix the cause and deploy again with --disable-rollback, or run:\n  ${awsCli("rollback-stack")}`,
-      );
-    case "ROLLBACK_COMPLETE":
-      return advise("Fix the cause and deploy again. That replaces the empty stack that this attempt left.");
-    case "ROLLBACK_FAILED":
-    case "DELETE_FAILED":
-      return advise("Fix what could not be deleted, then run:", aws.command("destroy", stack));
-    case "IMPORT_ROLLBACK_FAILED":
-      return advise("AWS documents no way on from this state. Ask AWS Support.");
-    default:
-      return advise("The stack is as it was before. Fix the cause and try again.");
+interface Stuck {
+  code: string;
+  /** What the status means, after the stack's name. */
+  meaning: string;
+  words: string;
+  command?: "unstick" | "destroy";
+}
+
+const FINISH_DELETING = "This tries again, then asks before it leaves behind what cannot be deleted:";
+
+/** The statuses that a stack never leaves by itself. */
+const STUCK: Record<string, Stuck> = {
+  UPDATE_ROLLBACK_FAILED: {
+    code: "ROLLBACK_STUCK",
+    meaning: "could not roll an update back, and takes no other until it has",
+    words: "This retries the rollback, then asks before it skips the fewest resources that it must:",
+    command: "unstick",
+  },
+  UPDATE_FAILED: {
+    code: "UPDATE_PAUSED",
+    meaning: "stopped halfway through an update, with rollback off",
+    words: "To go forward, fix the cause and deploy again with --disable-rollback. To go back:",
+    command: "unstick",
+  },
+  CREATE_FAILED: {
+    code: "CREATE_PAUSED",
+    meaning: "stopped halfway through its creation, with rollback off",
+    words: "To go forward, fix the cause and deploy again with --disable-rollback. To start afresh:",
+    command: "destroy",
+  },
+  ROLLBACK_COMPLETE: {
+    code: "CREATE_ROLLED_BACK",
+    meaning: "failed to be created and is now empty",
+    words: "Fix the cause and deploy again, which replaces the empty stack. To only clear it away:",
+    command: "destroy",
+  },
+  ROLLBACK_FAILED: {
+    code: "CREATE_ROLLBACK_STUCK",
+    meaning: "failed to be created, and could not delete all that it had made",
+    words: `It can only be deleted. ${FINISH_DELETING}`,
+    command: "unstick",
+  },
+  DELETE_FAILED: {
+    code: "DELETE_STUCK",
+    meaning: "is partly deleted",
+    words: FINISH_DELETING,
+    command: "unstick",
+  },
+  IMPORT_ROLLBACK_FAILED: {
+    code: "IMPORT_ROLLBACK_STUCK",
+    meaning: "could not roll an import back",
+    words: "AWS documents no way on from this state. Ask AWS Support.",
+  },
+  [IN_REVIEW]: {
+    code: "NEVER_CREATED",
+    meaning: "is the empty shell of a first change set that nobody executed",
+    words: "Deploy to create it. To clear it away:",
+    command: "destroy",
+  },
+};
+
+/** What to do about a stack that an operation left in `status`. A failed deploy and `doctor` both end with it. */
+export function wayOutOf(aws: Aws, stack: string, status: string, cause?: ResourceFact): Advice {
+  const stuck = own(STUCK, status);
+  if (!stuck) return adviceOnCause(aws, stack, cause?.reason ?? "");
+  const commands = { unstick: ["repair", "unstick", stack], destroy: ["destroy", stack] };
+  return stuck.command ? advise(stuck.words, aws.command(...commands[stuck.command])) : advise(stuck.words);
+}
+
+export function stuckFinding(aws: Aws, { name, status }: LiveStack): Finding | undefined {
+  const stuck = own(STUCK, status);
+  if (!stuck) return undefined;
+  return {
+    code: stuck.code,
+    message: `${name} ${stuck.meaning} (${status}).`,
+    ...wayOutOf(aws, name, status),
+  };
+}
+
+/** A service that runs an old revision under a template that names the new one. */
+export const REVERTED_SERVICE_ADVICE = advise(
+  "The template no longer says what runs. Fix the cause and deploy again, or deploy the revision that worked.",
+);
+
+function adviceOnCause(aws: Aws, stack: string, reason: string): Advice {
+  const asBefore = "The stack is as it was before.";
+  if (/custom-named resource requires replacing/.test(reason))
+    return advise(
+      `${asBefore} Give the resource a new name, or replace it with stackwright repair recreate.`,
+    );
+  if (/already exists/i.test(reason))
+    return advise(
+      `${asBefore} Choose another name, or take the existing one in with stackwright repair adopt.`,
+    );
+  if (/Export \S+ cannot be \w+ as it is in use/.test(reason))
+    return advise(`${asBefore} First deploy the stacks that import it without the import.`);
+  if (/HandlerErrorCode: NotFound|Unable to retrieve \S+ attribute/.test(reason)) {
+    const words = `${asBefore} Something that it needs may have been deleted by hand. To find out:`;
+    return advise(words, aws.command("drift", stack));
   }
+  return advise(`${asBefore} Fix the cause and try again.`);
 }

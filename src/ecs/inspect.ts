@@ -22,18 +22,15 @@ export type ServiceInspection =
       runningCount: number;
       rollout: "in-progress" | "succeeded" | "failed";
       rolloutReason?: string;
+      /** When ECS itself went back to the deployment that it now runs, in ISO 8601. */
+      rolledBackAt?: string;
       /** Of the current deployment, for as far back as ECS remembers stopped tasks: about an hour. */
       failures: EcsFailure[];
     };
 
 /** One read-only look at a service as it is now. This loads the ECS SDK, so import it only when there is one. */
 export async function inspectService(aws: Aws, serviceArn: string): Promise<ServiceInspection> {
-  const notices: Finding[] = [];
-  const access = new Access(aws, ({ type: _, ...finding }) => notices.push(finding));
-  const reader = new EcsReader(aws, access);
-  const [address, rival] = (await reader.locate(serviceArn)) ?? [];
-  const service = address && (await reader.services([address])).get(address);
-  aws.signal.throwIfAborted();
+  const { notices, access, reader, address, rival, service } = await readService(aws, serviceArn);
   if (rival) return { state: "unreadable", notices };
   const deployment = primaryOf(service);
   if (!address || service?.status !== "ACTIVE") {
@@ -55,6 +52,9 @@ export async function inspectService(aws: Aws, serviceArn: string): Promise<Serv
   const failures = await evidence.failures();
   aws.signal.throwIfAborted();
   const rolloutReason = deployment?.rolloutStateReason;
+  const rollback = service.events?.find(({ message }) =>
+    message?.includes(`rolling back to deployment ${deployment?.id}`),
+  );
   const images = imagesOf(definition);
   return {
     state: "found",
@@ -65,6 +65,7 @@ export async function inspectService(aws: Aws, serviceArn: string): Promise<Serv
     runningCount,
     rollout,
     rolloutReason,
+    rolledBackAt: rollback?.createdAt?.toISOString(),
     failures,
   };
 }
@@ -75,4 +76,36 @@ function messagesSinceSteady({ events = [] }: Service, deployment: Deployment | 
   const since = Math.max(timeOf(steady?.createdAt), timeOf(deployment?.createdAt));
   const recent = oldestFirst(events).filter(({ createdAt }) => timeOf(createdAt) >= since);
   return recent.map(({ message = "" }) => readServiceMessage(message));
+}
+
+export interface RunningRevision {
+  /** By container name. */
+  images: Map<string, string>;
+  desiredCount: number;
+}
+
+/** What a service is set to run, or why that is not known. A service that is gone gives no reason. */
+export async function readRunningRevision(
+  aws: Aws,
+  serviceArn: string,
+): Promise<RunningRevision | { reasons: string[] }> {
+  const { notices, reader, rival, service } = await readService(aws, serviceArn);
+  const isFound = !rival && service?.status === "ACTIVE";
+  const definition = isFound ? await reader.taskDefinition(service.taskDefinition) : undefined;
+  if (!definition) return { reasons: notices.map(({ message }) => message.replace(/, so .*/, ".")) };
+  const containers = definition.containerDefinitions ?? [];
+  return {
+    images: new Map(containers.map(({ name = "", image = "" }) => [name, image])),
+    desiredCount: service?.desiredCount ?? 0,
+  };
+}
+
+async function readService(aws: Aws, serviceArn: string) {
+  const notices: Finding[] = [];
+  const access = new Access(aws, ({ type: _, ...finding }) => notices.push(finding));
+  const reader = new EcsReader(aws, access);
+  const [address, rival] = (await reader.locate(serviceArn)) ?? [];
+  const service = address && (await reader.services([address])).get(address);
+  aws.signal.throwIfAborted();
+  return { notices, access, reader, address, rival, service };
 }

@@ -33,6 +33,11 @@ export function isResourceEnabled(logicalId: string, scope: StaticScope): boolea
   return resource.Condition === undefined || new Evaluator(scope).condition(resource.Condition);
 }
 
+/** Whether the named condition holds, or `undefined` when that cannot be known. */
+export function resolveCondition(name: Json | undefined, scope: StaticScope): boolean | undefined {
+  return new Evaluator(scope).condition(name);
+}
+
 /** The name and argument of `{ Ref: … }` or `{ "Fn::…": … }`. */
 export function callOf(value: unknown): [name: string, argument: Json] | undefined {
   const entries = isRecord(value) ? Object.entries(value as JsonObject) : [];

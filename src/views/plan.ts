@@ -1,7 +1,9 @@
-import { groupBy } from "../core/data.ts";
+import { groupBy, own } from "../core/data.ts";
 import type { Plan, PlannedChange } from "../deploy/plan-summary.ts";
 import { describeLoss } from "../diagnosis/data-loss.ts";
+import type { PlannedValue } from "../diagnosis/reports.ts";
 import type { Style } from "./terminal.ts";
+import { changeLines } from "./values.ts";
 
 const ACTIONS = {
   add: { mark: "+", colour: "green", words: "to add" },
@@ -13,24 +15,45 @@ const ACTIONS = {
   unknown: { mark: "?", colour: "yellow", words: "not known yet" },
 } as const;
 
+const FATES: Record<string, string> = { Retain: "the old one is kept", Snapshot: "after a snapshot" };
+
+/** The summary, then the changes. Those to access and networks stand apart, where a reviewer cannot miss them. */
 export function planLines({ changes, losses, isNewStack }: Plan, style: Style): string[] {
   const counts = [...groupBy(changes, ({ action }) => action)].map(
     ([action, all]) => `${all.length} ${ACTIONS[action].words}`,
   );
+  const linesOf = (isSecurity: boolean) =>
+    changes
+      .filter((change) => change.isSecurity === isSecurity)
+      .flatMap((change) => resourceLines(change, style));
+  const security = linesOf(true);
   return [
     style.bold(`${isNewStack ? "New stack" : "Plan"}: ${counts.join(", ") || "no resource changes"}`),
-    ...changes.map((change) => changeLine(change, style)),
-    ...losses.map((loss) => style.red(`  Data loss: ${describeLoss(loss)}`)),
+    ...linesOf(false),
+    ...(security.length > 0 ? [style.bold("IAM and security groups:"), ...security] : []),
+    ...losses.map((loss) => style.red(`Data loss: ${describeLoss(loss)}`)),
   ];
 }
 
-function changeLine(
-  { action, path, resourceType, changed, replacedBy, policy }: PlannedChange,
+function resourceLines(
+  { action, path, resourceType, values, policy = "" }: PlannedChange,
   style: Style,
-): string {
+): string[] {
   const { mark, colour } = ACTIONS[action];
-  const forces = action === "replace" ? "forces replacement" : "may force replacement";
-  const notes = changed.map((name) => (replacedBy.includes(name) ? `${name} (${forces})` : name));
-  if (policy === "Retain") notes.push("the old one is kept");
-  return `  ${style[colour](`${mark} ${path}`)} ${style.dim(resourceType)} ${notes.join(", ")}`.trimEnd();
+  const fate = own(FATES, policy);
+  return [
+    `  ${style[colour](`${mark} ${path}`)} ${style.dim(resourceType)}${fate ? ` (${fate})` : ""}`,
+    ...values
+      .flatMap((value) => changeLines({ ...value, note: noteOn(value, style) }, style))
+      .map((line) => `      ${line}`),
+  ];
+}
+
+function noteOn({ follows, replaces }: PlannedValue, style: Style): string {
+  const notes = [
+    follows && style.dim(`follows ${follows.join(", ")}`),
+    replaces === "always" && style.red("(forces replacement)"),
+    replaces === "maybe" && style.yellow("(may force replacement)"),
+  ];
+  return notes.filter(Boolean).join(" ");
 }

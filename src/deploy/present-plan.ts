@@ -1,0 +1,81 @@
+import type { ChangeSet } from "../aws/change-set.ts";
+import { isUncreated } from "../aws/review-change-set.ts";
+import type { LiveStack } from "../aws/stacks.ts";
+import { own } from "../core/data.ts";
+import { messageOf } from "../core/errors.ts";
+import type { Command } from "../core/finding.ts";
+import { MASK } from "../core/mask.ts";
+import { lossesOfChangeSet } from "../diagnosis/data-loss.ts";
+import { explainEarlyFailure } from "../diagnosis/plan/early-failure.ts";
+import { foresee, refusalFor } from "../diagnosis/plan/foresee.ts";
+import { type KnownStack, readStackChanges } from "../diagnosis/plan/stack-changes.ts";
+import { isNoEcho } from "../diagnosis/secrets.ts";
+import type { DeployInput } from "../sources/deploy-input.ts";
+import type { Template } from "../template/template.ts";
+import type { DeployPolicy } from "./deploy-stack.ts";
+import type { StackContext } from "./follow.ts";
+import { type Plan, plannedChanges } from "./plan-summary.ts";
+
+/** Shows what a change set does, and refuses when it is certain to fail. One left for review is only warned of. */
+export async function presentPlan(
+  { aws, emit }: StackContext,
+  changeSet: ChangeSet,
+  known: KnownStack,
+  policy: DeployPolicy,
+): Promise<Plan> {
+  async function lookAhead() {
+    const stacks = await readStackChanges(aws, changeSet, known);
+    const sourceFlags = sourceFlagsOf(policy, stacks[0].after.template);
+    const foresight = await foresee({ aws, stacks, sourceFlags }, policy.skipCheck ?? []);
+    return { changes: plannedChanges(changeSet, stacks), ...foresight };
+  }
+  function withoutTemplates(error: unknown) {
+    aws.signal.throwIfAborted();
+    const message = "The templates could not be read, so no value is shown and no failure foreseen.";
+    const warning = { code: "NOT_CHECKED", message, evidence: [messageOf(error)] };
+    return { changes: plannedChanges(changeSet), failures: [], warnings: [warning] };
+  }
+  const [seen, losses] = await Promise.all([
+    lookAhead().catch(withoutTemplates),
+    lossesOfChangeSet(aws, changeSet),
+  ]);
+  const plan: Plan = { isNewStack: isUncreated(known.stack), losses, ...seen };
+  const stack = changeSet.stackName;
+  emit({ type: "plan", stack, ...plan });
+
+  const isForReview = policy.goal === "review";
+  for (const finding of [...plan.warnings, ...(isForReview ? plan.failures : [])])
+    emit({ type: "notice", stack, ...finding });
+  const [failure, ...others] = plan.failures;
+  if (failure && !isForReview) throw refusalFor(stack, [failure, ...others]);
+  return plan;
+}
+
+/** For `.catch`: a change set that AWS turned down for a reason that we know becomes our own refusal. */
+export async function rethrowForeseen(
+  { aws }: StackContext,
+  error: unknown,
+  input: DeployInput & { live?: LiveStack },
+  policy: DeployPolicy,
+): Promise<never> {
+  const sourceFlags = sourceFlagsOf(policy, input.template);
+  const failure = await explainEarlyFailure(aws, error, { ...input, sourceFlags });
+  if (!failure || policy.skipCheck?.includes(failure.code)) throw error;
+  throw refusalFor(input.stackName, [failure], { canBeSkipped: false });
+}
+
+/** The flags that give a repair this deploy's template and values. A secret's value is left for the user to fill in. */
+function sourceFlagsOf(
+  { app, templateFile, parameters, capabilities }: DeployPolicy,
+  template: Template,
+): Command {
+  const overrides = Object.entries(parameters ?? {}).flatMap(([key, value]) => {
+    const declared = own(template.Parameters, key);
+    return declared ? [`${key}=${isNoEcho(declared) ? MASK : value}`] : [];
+  });
+  return [
+    ...(app ? ["--app", app] : ["--template-file", templateFile ?? "TEMPLATE"]),
+    ...(overrides.length > 0 ? ["--parameter-overrides", ...overrides] : []),
+    ...(capabilities?.length ? ["--capabilities", ...capabilities] : []),
+  ];
+}

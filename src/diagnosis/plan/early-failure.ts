@@ -1,0 +1,88 @@
+import { parseArn } from "../../aws/arn.ts";
+import type { Aws } from "../../aws/connection.ts";
+import { scopeOf } from "../../aws/deployed-template.ts";
+import { callerArn } from "../../aws/identity.ts";
+import { type LiveStack, listExportNames } from "../../aws/stacks.ts";
+import { own } from "../../core/data.ts";
+import { StackwrightError } from "../../core/errors.ts";
+import type { Command, Finding } from "../../core/finding.ts";
+import type { Template } from "../../template/template.ts";
+import { missingImport } from "./exports.ts";
+import { toFinding } from "./foresee.ts";
+import { claimOf, takenNames } from "./names.ts";
+
+interface Attempt {
+  stackName: string;
+  template: Template;
+  parameters?: Record<string, string>;
+  live?: LiveStack;
+  sourceFlags: Command;
+}
+
+interface Problem {
+  logicalId: string;
+  resourceType: string;
+  check: string;
+  reason: string;
+}
+
+/** AWS itself turns some change sets down for what we would have foreseen. This gives those the same advice. */
+export async function explainEarlyFailure(
+  aws: Aws,
+  error: unknown,
+  attempt: Attempt,
+): Promise<Finding | undefined> {
+  if (
+    !(error instanceof StackwrightError) ||
+    !["CHANGE_SET_FAILED", "TEMPLATE_REJECTED"].includes(error.code)
+  )
+    return undefined;
+  const said = [error.message, ...(error.evidence ?? [])];
+  const missing = /No export named (\S+) found/.exec(said.join("\n"))?.[1];
+  if (missing)
+    return toFinding(missingImport(missing, aws.region, await listExportNames(aws).catch(() => []), true));
+
+  const { problems = [] } = (error.details ?? {}) as { problems?: Problem[] };
+  const conflicts = problems.filter(({ check }) => check.includes("NAME_CONFLICT"));
+  if (conflicts.length > 0) return explainConflicts(aws, conflicts, attempt);
+  return said.some((line) => line.includes("ResourceExistenceCheck")) ? nameTaken(attempt, said) : undefined;
+}
+
+async function explainConflicts(aws: Aws, conflicts: Problem[], attempt: Attempt): Promise<Finding> {
+  const { stackName, template, live, sourceFlags } = attempt;
+  const stackId = live?.id ?? (await futureStackId(aws, stackName));
+  const deployed = scopeOf(template, stackId, live?.parameters ?? []);
+  const scope = { ...deployed, parameters: { ...deployed.parameters, ...attempt.parameters } };
+  const taken = conflicts.flatMap(({ logicalId, resourceType }) => {
+    const isOurs = own(template.Resources, logicalId)?.Type === resourceType;
+    return (isOurs && claimOf(stackId, scope, { logicalId, path: logicalId, resourceType })) || [];
+  });
+  if (taken.length === conflicts.length)
+    return toFinding(await takenNames(aws, stackName, taken, sourceFlags));
+  const evidence = conflicts.map(({ logicalId, reason }) => `${logicalId}: ${reason}`);
+  return nameTaken(
+    attempt,
+    evidence,
+    conflicts.map(({ logicalId }) => logicalId),
+  );
+}
+
+/** Enough of an ARN to evaluate the pseudo parameters. */
+async function futureStackId(aws: Aws, stackName: string): Promise<string> {
+  const { partition, account } = parseArn(await callerArn(aws));
+  return `arn:${partition}:cloudformation:${aws.region}:${account}:stack/${stackName}/`;
+}
+
+/** The physical ids are not known, so the command has gaps and is not handed out as one to run. */
+function nameTaken({ stackName, sourceFlags }: Attempt, evidence: string[], logicalIds = ["ID"]): Finding {
+  const pairs = logicalIds.map((logicalId) => `${logicalId}=PHYSICAL_ID`);
+  return {
+    code: "NAME_TAKEN",
+    message: `${stackName} would create a resource whose name is taken.`,
+    evidence,
+    remedy: [
+      "Choose another name. Or, if it is the same resource, take it in and then run this deploy again:",
+      `  stackwright repair adopt ${[stackName, ...pairs, ...sourceFlags].join(" ")}`,
+    ].join("\n"),
+  };
+}

@@ -1,0 +1,111 @@
+import { invalid, messageOf, refused, type StackwrightError } from "../../core/errors.ts";
+import type { Finding } from "../../core/finding.ts";
+import { didYouMean } from "../../core/words.ts";
+import { recreateAdvice } from "../mend.ts";
+import { checkDeadReads } from "./dead-reads.ts";
+import { checkExports, checkImports } from "./exports.ts";
+import { checkPinnedNames, checkTakenNames } from "./names.ts";
+import { type Check, type CheckInput, notChecked, type Prediction } from "./prediction.ts";
+import { checkCircuitBreakers, checkResetCounts, checkRevertedImages } from "./service-checks.ts";
+
+/** By the code that each reports under, in the order in which to deal with them. */
+const CHECKS: Record<string, Check> = {
+  IMPORT_MISSING: checkImports,
+  EXPORT_IN_USE: checkExports,
+  NAME_TAKEN: checkTakenNames,
+  PINNED_NAME: checkPinnedNames,
+  RESOURCE_DELETED: checkDeadReads,
+  IMAGE_REVERTED: checkRevertedImages,
+  COUNT_RESET: checkResetCounts,
+  NO_CIRCUIT_BREAKER: checkCircuitBreakers,
+};
+
+export interface Foresight {
+  /** What is certain to fail the deploy. */
+  failures: Finding[];
+  /** What may fail or surprise, and what could not be checked. */
+  warnings: Finding[];
+}
+
+/** `DATA_LOSS` passes, so that the guard itself can say how a loss is accepted. */
+export function requireKnownChecks(codes: readonly string[]): void {
+  const known = Object.keys(CHECKS);
+  const unknown = codes.find((code) => code !== "DATA_LOSS" && !known.includes(code));
+  if (unknown === undefined) return;
+  throw invalid("BAD_USAGE", `There is no check ${unknown}.${didYouMean(unknown, known)}`, {
+    remedy: `--skip-check takes ${known.join(", ")}.`,
+  });
+}
+
+/** Runs the checks side by side. Each looks only at what changes, and one that cannot run blocks nothing. */
+export async function foresee(input: CheckInput, skipped: readonly string[]): Promise<Foresight> {
+  const runs = Object.entries(CHECKS)
+    .filter(([code]) => !skipped.includes(code))
+    .flatMap(([code, check]) =>
+      input.stacks.map(async (stack) => {
+        try {
+          return await check(input, stack);
+        } catch (error) {
+          input.aws.signal.throwIfAborted();
+          return [notChecked(code, messageOf(error))];
+        }
+      }),
+    );
+  const predictions = (await Promise.all(runs)).flat();
+  return {
+    failures: withRecreateAdvice(
+      input,
+      predictions.filter(({ isCertain }) => isCertain),
+    ).map(toFinding),
+    warnings: predictions.filter(({ isCertain }) => !isCertain).map(toFinding),
+  };
+}
+
+export const toFinding = ({ isCertain, recreate, ...finding }: Prediction): Finding => finding;
+
+/** Of two repairs, each would converge into the other's failure. So there is one, on the last that needs it. */
+function withRecreateAdvice(
+  { aws, stacks: [root], sourceFlags }: CheckInput,
+  failures: Prediction[],
+): Prediction[] {
+  const needing = failures.filter(({ recreate }) => recreate);
+  if (needing.length === 0) return failures;
+  const isReplacing = needing.some(({ code }) => code === "PINNED_NAME");
+  const { remedy, commands } = recreateAdvice(
+    aws,
+    { stack: root.name, template: root.before?.template },
+    needing.flatMap(({ recreate = [] }) => recreate),
+    isReplacing ? sourceFlags : [],
+  );
+  const lead = isReplacing
+    ? "Give it a new name. Or keep the name, and have it deleted before it is made again."
+    : "Take it out of the template. Or bring it back, then run this deploy again.";
+  return failures.map((failure) => {
+    if (failure === needing.at(-1)) return { ...failure, remedy: `${lead}\n${remedy}`, commands };
+    return failure.recreate ? { ...failure, remedy: undefined } : failure;
+  });
+}
+
+/** One error for all the certain failures, under the code of the first. */
+export function refusalFor(
+  stack: string,
+  failures: [Finding, ...Finding[]],
+  { canBeSkipped = true } = {},
+): StackwrightError {
+  const [first, ...others] = failures;
+  const codes = [...new Set(failures.map(({ code }) => code))];
+  const remedies = new Set(failures.flatMap(({ remedy }) => remedy ?? []));
+  const commands = failures.flatMap((failure) => failure.commands ?? []);
+  return refused(first.code, `${first.message} Nothing was changed.`, {
+    evidence: [
+      ...(first.evidence ?? []),
+      ...others.flatMap(({ code, message, evidence = [] }) => [`Also: ${message} [${code}]`, ...evidence]),
+    ],
+    remedy: [
+      ...remedies,
+      ...(canBeSkipped ? [`To deploy in spite of this, add: --skip-check ${codes.join(" ")}`] : []),
+    ].join("\n"),
+    commands: commands.length > 0 ? commands : undefined,
+    details: { stack, failures },
+  });
+}

@@ -1,0 +1,174 @@
+import { isDeepStrictEqual } from "node:util";
+import { parseArn } from "../../aws/arn.ts";
+import { mayReplace, type ResourceChange } from "../../aws/change-set.ts";
+import type { Aws } from "../../aws/connection.ts";
+import { findOwner } from "../../aws/stacks.ts";
+import { own } from "../../core/data.ts";
+import { type Advice, advise, type Command } from "../../core/finding.ts";
+import type { StaticScope } from "../../template/evaluate.ts";
+import type { Json, JsonObject } from "../../template/template.ts";
+import { typeFacts } from "../../template/type-facts.ts";
+import { ECS_SERVICE, hasUniqueName, isKnownIdentifier } from "../identifiers.ts";
+import { probeResource } from "../probe.ts";
+import { type Check, notChecked, type Prediction } from "./prediction.ts";
+import { propertiesOf } from "./property-changes.ts";
+import { isSurelyReplaced, type StackChange } from "./stack-changes.ts";
+
+/** Properties that put a name in another namespace, where it is free again. */
+const NAMESPACES = ["Cluster", "VpcId", "EventBusName", "LogGroupName"];
+
+function nameOf(scope: StaticScope | undefined, { logicalId, resourceType }: Place): Json | undefined {
+  return own(propertiesOf(scope, logicalId), typeFacts(resourceType).nameProperty ?? "") || undefined;
+}
+
+type Place = Pick<ResourceChange, "logicalId" | "path" | "resourceType">;
+
+/** A replacement creates before it deletes, so the new resource cannot have the old one's name. */
+export const checkPinnedNames: Check = (_, stack) =>
+  stack.changes.filter(mayReplace).flatMap((change) => {
+    const { path, resourceType, details } = change;
+    const { nameProperty } = typeFacts(resourceType);
+    const name = nameOf(stack.after, change);
+    if (name === undefined || !isDeepStrictEqual(name, nameOf(stack.before, change))) return [];
+    // The same expression can give another name, when what it reads changes.
+    if (typeof name === "object" && details.some((detail) => detail.name === nameProperty)) return [];
+    const forcing = details.filter(({ requiresRecreation = "Never" }) => requiresRecreation !== "Never");
+    const causes = [...new Set(forcing.flatMap((detail) => detail.name ?? []))];
+    const moves = causes.some((cause) => NAMESPACES.includes(cause));
+    const isCertain = isSurelyReplaced(stack, change) && hasUniqueName(resourceType) && !moves;
+    const pinned =
+      typeof name === "string" ? `${nameProperty} is pinned to ${name}` : `${nameProperty} is pinned`;
+    return {
+      code: "PINNED_NAME",
+      message: isCertain
+        ? `${path} must be replaced, and cannot be while its ${pinned}.`
+        : `${path} may have to be replaced, which can fail because its ${pinned}.`,
+      evidence: [`Changing ${causes.join(", ") || "it"} takes a new resource, made before the old one goes.`],
+      remedy: "Give it a new name, or replace it under the same name with stackwright repair recreate.",
+      isCertain,
+      recreate: [path],
+    };
+  });
+
+export interface TakenName extends Place {
+  name: string;
+  physicalId: string;
+}
+
+/** The physical id that a resource will have, for the types whose name decides it. */
+export function claimOf(stackId: string, scope: StaticScope, place: Place): TakenName | undefined {
+  const name = nameOf(scope, place);
+  if (typeof name !== "string" || name.includes("{{resolve:")) return undefined;
+  const physicalId = physicalIdFor(place.resourceType, name, propertiesOf(scope, place.logicalId), stackId);
+  return physicalId === undefined ? undefined : { ...place, name, physicalId };
+}
+
+function physicalIdFor(type: string, name: string, { Cluster, Path }: JsonObject, stackId: string) {
+  const { partition, region, account } = parseArn(stackId);
+  const arn = (service: string, resource: string, where = region) =>
+    `arn:${partition}:${service}:${where}:${account}:${resource}`;
+  switch (type) {
+    case "AWS::SQS::Queue":
+      return `https://sqs.${region}.amazonaws.com${partition === "aws-cn" ? ".cn" : ""}/${account}/${name}`;
+    case "AWS::SNS::Topic":
+      return arn("sns", name);
+    case "AWS::StepFunctions::StateMachine":
+      return arn("states", `stateMachine:${name}`);
+    case "AWS::IAM::ManagedPolicy":
+      return typeof Path === "object" ? undefined : arn("iam", `policy${Path ?? "/"}${name}`, "");
+    case ECS_SERVICE:
+      return typeof Cluster === "object"
+        ? undefined
+        : arn("ecs", `service/${String(Cluster ?? "default").replace(/^.*\//, "")}/${name}`);
+    default: {
+      const { identifiers, nameProperty } = typeFacts(type);
+      if (identifiers.join() !== nameProperty) return undefined;
+      return type.startsWith("AWS::RDS::") ? name.toLowerCase() : name;
+    }
+  }
+}
+
+export const checkTakenNames: Check = async ({ aws, stacks: [root], sourceFlags }, stack) => {
+  const isRenamed = (change: ResourceChange) =>
+    isSurelyReplaced(stack, change) &&
+    !isDeepStrictEqual(nameOf(stack.after, change), nameOf(stack.before, change));
+  const claims = stack.changes
+    .filter((change) => change.action === "Add" || isRenamed(change))
+    .flatMap((change) => claimOf(stack.id, stack.after, change) ?? [])
+    .filter(({ resourceType, physicalId }) => isKnownIdentifier(resourceType, physicalId));
+  const probed = await Promise.all(
+    claims.map(async (claim) => ({ claim, ...(await probeResource(aws, claim)) })),
+  );
+  const taken = probed.filter(({ state }) => state === "present").map(({ claim }) => claim);
+  const doubts = probed.flatMap((one) =>
+    one.state === "unknown" ? [`${one.claim.path}: ${one.reason}`] : [],
+  );
+  return [
+    ...(taken.length > 0 ? [await takenNames(aws, root.name, taken, sourceFlags, inPlace(stack))] : []),
+    ...(doubts.length > 0 ? [notChecked("NAME_TAKEN", ...doubts)] : []),
+  ];
+};
+
+const inPlace = ({ changes }: StackChange) =>
+  new Set(changes.filter(({ action }) => action === "Modify").map(({ path }) => path));
+
+/** `renamed` are the paths that the stack has already, under another name. */
+export async function takenNames(
+  aws: Aws,
+  stack: string,
+  taken: TakenName[],
+  sourceFlags: Command,
+  renamed = new Set<string>(),
+): Promise<Prediction> {
+  const owned = await Promise.all(
+    taken.map(async (one) => ({ ...one, owner: await findOwner(aws, one.physicalId, one.resourceType) })),
+  );
+  const paths = taken.map(({ path }) => path).join(", ");
+  const isAdoptable = taken.every(({ path }) => !path.includes("/") && !renamed.has(path));
+  const adopt = [
+    "repair",
+    "adopt",
+    stack,
+    ...taken.map((one) => `${one.path}=${one.physicalId}`),
+    ...sourceFlags,
+  ];
+  const owners = owned.flatMap(({ owner }) => owner ?? []);
+  return {
+    code: "NAME_TAKEN",
+    message: `${paths} cannot be created: ${taken.length === 1 ? "its name is" : "their names are"} taken.`,
+    evidence: owned.map(({ path, resourceType, name, owner }) => {
+      const holder = owner ? `, as ${owner.logicalId} of ${owner.stack}` : "";
+      return `${path}: the ${resourceType} ${name} already exists${holder}`;
+    }),
+    ...(isAdoptable
+      ? adoptAdvice(aws, stack, adopt, owners)
+      : advise(
+          "Choose another name, or delete what holds it. repair adopt takes only new resources of a root stack.",
+        )),
+    isCertain: true,
+  };
+}
+
+function adoptAdvice(
+  aws: Aws,
+  stack: string,
+  adopt: Command,
+  owners: Array<{ stack: string; logicalId: string }>,
+): Advice {
+  const again = "then run this deploy again:";
+  if (owners.length === 0)
+    return advise(
+      `Choose another name. Or, if it is the same resource, take it in and ${again}`,
+      aws.command(...adopt),
+    );
+  // Taking a resource from another stack is a decision, so it is described and not handed out ready to run.
+  if (owners.some((owner) => owner.stack !== stack))
+    return advise(
+      "Choose another name. To move it here, use repair forget on its stack, then repair adopt on this one.",
+    );
+  return advise(
+    `Keep the old logical id. Or move the resource to the new one, which deletes nothing, and ${again}`,
+    aws.command("repair", "forget", stack, ...owners.map(({ logicalId }) => logicalId)),
+    aws.command(...adopt),
+  );
+}

@@ -1,0 +1,24 @@
+import type { Aws } from "../../aws/connection.ts";
+import type { Command, Finding } from "../../core/finding.ts";
+import type { StackChange } from "./stack-changes.ts";
+
+/** Something that a deploy will or may run into. Only a certain failure stops it. */
+export interface Prediction extends Finding {
+  isCertain: boolean;
+  /** The paths that `repair recreate` must take. One repair takes those of all predictions. */
+  recreate?: string[];
+}
+
+export interface CheckInput {
+  aws: Aws;
+  /** The root stack, then the nested ones that change. */
+  stacks: [StackChange, ...StackChange[]];
+  /** The flags that give a repair the same template, such as `--template-file app.yaml`. */
+  sourceFlags: Command;
+}
+
+export type Check = (input: CheckInput, stack: StackChange) => Prediction[] | Promise<Prediction[]>;
+
+export function notChecked(code: string, ...evidence: string[]): Prediction {
+  return { code: "NOT_CHECKED", message: `${code} was not checked.`, evidence, isCertain: false };
+}

@@ -1,0 +1,94 @@
+import type { ChangeDetail, ResourceChange } from "../../aws/change-set.ts";
+import { groupBy, isRecord, own } from "../../core/data.ts";
+import { looksSecret, MASK } from "../../core/mask.ts";
+import { diffProperties, type PropertyChange } from "../../template/diff.ts";
+import { callOf, type StaticScope } from "../../template/evaluate.ts";
+import { simplify } from "../../template/simplify.ts";
+import type { Json, JsonObject } from "../../template/template.ts";
+import { bearsSecret, concealByName } from "../conceal.ts";
+import type { PlannedValue } from "../reports.ts";
+import type { StackChange } from "./stack-changes.ts";
+
+// The values come from the two templates. AWS's own description with values shows secrets and can drop resources.
+
+/** The properties of a resource as far as they can be known, with secret parameters left as references. */
+export function propertiesOf(scope: StaticScope | undefined, logicalId: string): JsonObject {
+  const properties = scope && simplify(own(scope.template.Resources, logicalId)?.Properties ?? {}, scope);
+  return isRecord(properties) ? properties : {};
+}
+
+/** What differs in one resource, value by value. Without `stack` only the names are known. */
+export function plannedValues(change: ResourceChange, stack: StackChange | undefined): PlannedValue[] {
+  const differences = stack ? differencesOf(change.logicalId, stack) : [];
+  if (change.action !== "Modify") return differences.map(({ property, ...value }) => value);
+  const byProperty = groupBy(differences, ({ property }) => property);
+  return [...groupBy(change.details, (detail) => detail.name ?? detail.attribute)].flatMap(
+    ([name, details]) => {
+      const replaces = replacementBy(details);
+      const values = byProperty.get(name)?.map(({ property, ...value }) => ({ ...value, replaces }));
+      if (values) return values;
+      // AWS lists a nested stack's properties whenever anything inside it may change.
+      if (details.every(({ source }) => source === "Automatic")) return [];
+      const follows = [...new Set(details.flatMap(({ causedBy }) => causedBy ?? []))];
+      return [{ path: name, replaces, ...(follows.length > 0 && { follows }) }];
+    },
+  );
+}
+
+function replacementBy(details: ChangeDetail[]): PlannedValue["replaces"] {
+  const forcing = details.filter(({ requiresRecreation = "Never" }) => requiresRecreation !== "Never");
+  if (forcing.length === 0) return undefined;
+  return forcing.some((detail) => detail.requiresRecreation === "Always" && !detail.isDynamic)
+    ? "always"
+    : "maybe";
+}
+
+function differencesOf(logicalId: string, stack: StackChange): PropertyChange[] {
+  const [before, after] = [stack.before, stack.after].map((scope) => scope && withoutSecretParameters(scope));
+  const isSecret = (value: Json | undefined, scope?: StaticScope) => scope && bearsSecret(value, scope);
+  return diffProperties(attributesOf(before, logicalId), attributesOf(after, logicalId))
+    .filter((difference) => !isOnlyDamage(difference))
+    .map((difference) => {
+      // A literal that a secret takes the place of was that secret, and the other way round.
+      const [wasSecret, willBeSecret] = [
+        isSecret(difference.before, before),
+        isSecret(difference.after, after),
+      ];
+      const show = (value: Json | undefined, isTainted?: boolean) => {
+        if (value === undefined) return undefined;
+        return isTainted ? MASK : concealByName(value, difference.path);
+      };
+      return {
+        ...difference,
+        before: show(difference.before, willBeSecret && !wasSecret),
+        after: show(difference.after, wasSecret && !willBeSecret),
+      };
+    });
+}
+
+/** A resource's properties beside its policies and metadata, as a change set names them. */
+function attributesOf(scope: StaticScope | undefined, logicalId: string): JsonObject {
+  const resource = own(scope?.template.Resources, logicalId);
+  if (!resource) return {};
+  const { Type, Properties, DependsOn, Condition, ...attributes } = resource;
+  const properties = propertiesOf(scope, logicalId);
+  return { ...(attributes as JsonObject), ...(callOf(properties) ? { Properties: properties } : properties) };
+}
+
+/** People forget `NoEcho`, so a parameter that is named like a secret is not filled in either. */
+function withoutSecretParameters(scope: StaticScope): StaticScope {
+  const secret = Object.keys(scope.template.Parameters ?? {}).filter(looksSecret);
+  const hidden = Object.fromEntries(secret.map((key) => [key, MASK]));
+  return {
+    ...scope,
+    parameters: { ...scope.parameters, ...hidden },
+    resolvedParameters: { ...scope.resolvedParameters, ...hidden },
+  };
+}
+
+/** `GetTemplate` gives question marks for what is not ASCII, which is no change. */
+function isOnlyDamage({ before, after }: PropertyChange): boolean {
+  if (typeof before !== "string" || typeof after !== "string" || !/\P{ASCII}/u.test(after)) return false;
+  const blur = (text: string) => text.replace(/[?\P{ASCII}]+/gu, "?");
+  return !/\P{ASCII}/u.test(before) && blur(before) === blur(after);
+}

@@ -1,0 +1,95 @@
+import type { ResourceChange } from "../../aws/change-set.ts";
+import { isRecord } from "../../core/data.ts";
+import type { RunningRevision } from "../../ecs/inspect.ts";
+import { callOf, type StaticScope } from "../../template/evaluate.ts";
+import { valueAt } from "../../template/references.ts";
+import { ECS_SERVICE } from "../identifiers.ts";
+import { isDeployedByEcs, serviceProperty, taskDefinitionOf } from "../services.ts";
+import { type Check, type CheckInput, notChecked, type Prediction } from "./prediction.ts";
+import { propertiesOf } from "./property-changes.ts";
+import type { StackChange } from "./stack-changes.ts";
+
+const writesService = ({ resourceType, action, details }: ResourceChange) =>
+  resourceType === ECS_SERVICE &&
+  (action === "Add" || (action === "Modify" && details.some(({ attribute }) => attribute === "Properties")));
+
+export const checkCircuitBreakers: Check = (_, { changes, after }) =>
+  changes.filter(writesService).flatMap(({ logicalId, path }) => {
+    const properties = propertiesOf(after, logicalId);
+    const steps = ["DeploymentConfiguration", "DeploymentCircuitBreaker", "Enable"];
+    const isUnknown = steps.some((_, index) => callOf(valueAt(properties, steps.slice(0, index + 1))));
+    if (isUnknown || String(valueAt(properties, steps)) === "true" || !isDeployedByEcs(after, logicalId))
+      return [];
+    return {
+      code: "NO_CIRCUIT_BREAKER",
+      message: `${path} has no circuit breaker, so failing tasks would hold the deploy for up to three hours.`,
+      remedy: "Set DeploymentConfiguration.DeploymentCircuitBreaker to { Enable: true, Rollback: true }.",
+      isCertain: false,
+    };
+  });
+
+export const checkRevertedImages: Check = (input, stack) =>
+  checkRunning(input, stack, "IMAGE_REVERTED", ({ logicalId, path }, running) => {
+    const [before, after] = [imagesOf(stack.before, logicalId), imagesOf(stack.after, logicalId)];
+    return [...running.images].flatMap(([container, image]) => {
+      const written = after.get(container);
+      if (written === undefined || written === image || written !== before.get(container)) return [];
+      return {
+        code: "IMAGE_REVERTED",
+        message: `${path} runs ${image}, which the template does not name. This deploy puts ${written} back.`,
+        remedy: "To keep what runs, write that image into the template.",
+        isCertain: false,
+      };
+    });
+  });
+
+export const checkResetCounts: Check = (input, stack) =>
+  checkRunning(input, stack, "COUNT_RESET", ({ logicalId, path }, { desiredCount }) => {
+    const [before, after] = [stack.before, stack.after].map((scope) =>
+      Number(scope && serviceProperty(scope, logicalId, "DesiredCount")),
+    );
+    if (Number.isNaN(after) || desiredCount === after || desiredCount === before) return [];
+    const prediction = {
+      code: "COUNT_RESET",
+      message: `${path} was scaled to ${desiredCount} tasks outside the template. This deploy sets it to ${after}.`,
+      remedy: "Leave DesiredCount out of the template, and a deploy keeps the count as it is.",
+      isCertain: false,
+    };
+    return [prediction];
+  });
+
+/** Two checks look at each service, and share the calls. */
+const looks = new WeakMap<ResourceChange, Promise<RunningRevision | { reasons: string[] }>>();
+
+async function checkRunning(
+  { aws }: CheckInput,
+  { changes, after }: StackChange,
+  code: string,
+  judge: (change: ResourceChange, running: RunningRevision) => Prediction[],
+): Promise<Prediction[]> {
+  const predictions = changes.filter(writesService).map(async (change) => {
+    const { physicalId, logicalId, action } = change;
+    if (action !== "Modify" || !physicalId || !isDeployedByEcs(after, logicalId)) return [];
+    const look =
+      looks.get(change) ??
+      import("../../ecs/inspect.ts").then((ecs) => ecs.readRunningRevision(aws, physicalId));
+    looks.set(change, look);
+    const running = await look;
+    if (!("reasons" in running)) return judge(change, running);
+    return running.reasons.length > 0 ? [notChecked(code, ...running.reasons)] : [];
+  });
+  return (await Promise.all(predictions)).flat();
+}
+
+/** The image of each container that the template gives the service, where it can be known. */
+function imagesOf(scope: StaticScope | undefined, logicalId: string): Map<string, string> {
+  const definition = scope && taskDefinitionOf(scope, logicalId);
+  const containers = definition ? [propertiesOf(scope, definition).ContainerDefinitions].flat() : [];
+  return new Map(
+    containers.flatMap((container) =>
+      isRecord(container) && typeof container.Image === "string"
+        ? [[String(container.Name), container.Image]]
+        : [],
+    ),
+  );
+}
