@@ -56,6 +56,8 @@ export interface Settings {
 
 /** A template with its parameters and settings: all that one create or update asks for. */
 export interface Deployment extends Settings {
+  /** Set by `REVERT_DRIFT`: the properties of each resource that differed from the real one. */
+  drifted?: Map<string, string[]>;
   originalBody: string;
   processedBody: string;
   template: Template;
@@ -177,7 +179,8 @@ export interface ChangeDetail {
     | "ParameterReference"
     | "ResourceReference"
     | "ResourceAttribute"
-    | "Automatic";
+    | "Automatic"
+    | "NoModification";
   cause?: string;
 }
 

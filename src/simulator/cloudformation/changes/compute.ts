@@ -30,6 +30,8 @@ const AUTOMATIC: ChangeDetail = {
   source: "Automatic",
 };
 
+const REVERTED = { recreation: "Never", evaluation: "Static", source: "NoModification" } as const;
+
 const RETAGGED: ChangeDetail = { part: { attribute: "Tags" }, recreation: "Never", evaluation: "Static" };
 
 /** What would happen to each resource, judged from the templates alone: no real resource is read. */
@@ -73,6 +75,8 @@ function modification(
   const details = [...new Map([...before, ...planned.parts])]
     .filter(([key]) => !(comparison.ignoresPolicies && /^(Deletion|UpdateReplace)Policy$/.test(key)))
     .flatMap(([key, part]) => detailsOf(type, part, before.get(key), planned.parts.get(key), comparison));
+  for (const name of comparison.next.drifted?.get(logicalId) ?? [])
+    details.push({ ...REVERTED, part: { attribute: "Properties", name } });
   if (!UNTAGGABLE.test(type) && !sameTags(comparison.current, comparison.next)) details.push(RETAGGED);
   // The template behind a nested stack's URL may have changed.
   if (type === NESTED_STACK) details.push(AUTOMATIC);

@@ -111,7 +111,7 @@ async function modify(
     const writes =
       planned.type === NESTED_STACK ||
       existing.unfinished !== undefined ||
-      change.details.some(({ part }) => part.attribute === "Tags") ||
+      change.details.some(({ part, source }) => part.attribute === "Tags" || source === "NoModification") ||
       !isSame(existing.properties, resource.properties);
     if (!writes && isSpeculative(change) && isSame(existing.metadata, resource.metadata)) {
       existing.planned = planned;

@@ -27,6 +27,7 @@ export function prepareChild(
     Tags: [...tags].map(([Key, Value]) => ({ Key, Value })),
     Capabilities: parent.capabilities,
     RoleARN: parent.roleArn,
+    DeploymentMode: parent.drifted && "REVERT_DRIFT",
     DeploymentConfig: parent.deploymentConfig,
   });
 }

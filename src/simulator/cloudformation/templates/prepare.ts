@@ -1,6 +1,7 @@
 import type { Json } from "../../../template/template.ts";
 import { isTrue } from "../../cloud-control/values.ts";
 import type { World } from "../../world.ts";
+import { driftedProperties } from "../changes/drifted.ts";
 import { bracketed, validationError } from "../errors.ts";
 import type { Deployment, Settings, Stack, Tag } from "../model.ts";
 import { iamCapability, requireCapability } from "./capabilities.ts";
@@ -22,6 +23,7 @@ export interface DeploymentInput extends TemplateInput {
   NotificationARNs?: List<string>;
   RoleARN?: string;
   RollbackConfiguration?: Settings["rollbackConfiguration"];
+  DeploymentMode?: string;
   DeploymentConfig?: Settings["deploymentConfig"];
 }
 
@@ -47,6 +49,7 @@ export function prepareDeployment(world: World, stack: Stack, input: DeploymentI
     ...context,
     ...plan,
     parameters,
+    drifted: input.DeploymentMode === "REVERT_DRIFT" ? driftedProperties(world, stack) : undefined,
     originalBody: reuses ? previous.originalBody : body,
     processedBody: template === original ? body : JSON.stringify(template),
   };
