@@ -20,7 +20,7 @@ export class Account extends Store {
   scenario: Scenario;
   readonly #worlds = new Map<string, World>();
   readonly #closing = new AbortController();
-  readonly closed = this.#closing.signal;
+  readonly closed: AbortSignal = this.#closing.signal;
 
   constructor(clock: Clock, scenario: Scenario) {
     super();
