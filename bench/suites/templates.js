@@ -62,10 +62,10 @@ export default async function run() {
     },
     { work: `Parse 500 resources, ${size(yaml)} of YAML, against js-yaml`, ours: parsed, reference: loaded },
     {
-      work: "Derive a removal from that YAML, against parsing it",
+      work: "Derive a removal from that YAML, against js-yaml's load alone",
       ours: fromYaml,
-      reference: parsed,
-      target: 1.5 * parsed,
+      reference: loaded,
+      target: 1.5 * loaded,
     },
   ];
 }

@@ -27,7 +27,7 @@ function pairOfItem(item: Json, index: number, reject: Reject): Pair {
   const { ParameterKey: key, ParameterValue: value, ...others } = isRecord(item) ? item : {};
   if ("UsePreviousValue" in others)
     throw reject([index], "UsePreviousValue is not accepted. Leave a parameter out to keep its value.");
-  if (typeof key !== "string" || value === undefined || Object.keys(others).length > 0)
+  if (typeof key !== "string" || key === "" || value === undefined || Object.keys(others).length > 0)
     throw reject([index], "each item must have exactly the keys ParameterKey and ParameterValue.");
   if (typeof value !== "string") throw reject([index, "ParameterValue"], notText(key));
   return [key, value];

@@ -13,7 +13,7 @@ export interface Document {
 }
 
 /** A YAML flow mapping also starts with a brace, but not with a quoted key. */
-const LOOKS_LIKE_JSON = /^\s*(\[\s*)?(\{\s*["}/]|(?<=\[\s*)")/;
+const LOOKS_LIKE_JSON = /^\s*(\/[/*]|\[\s*"|(\[\s*)?\{\s*["}/])/;
 
 export function readDocument(given: Source): Document {
   if (given.text.length > MAX_LENGTH)

@@ -28,6 +28,12 @@ type NodeEvent = ScalarEvent | SequenceEvent | MappingEvent;
 /** What a node counts for against the size limit, besides its text: a node costs more than a character. */
 const NODE_SIZE = 10;
 
+/** What copying from a web page leaves behind. The parser stumbles later, and names something else. */
+const PASTING_FAULTS = [
+  [/^```/m, "not valid YAML: remove this Markdown code fence"],
+  [/^ *(?:[\w:-]+:|-)?\u00a0/m, "not valid YAML: this line has a no-break space where a space belongs"],
+] as const;
+
 export function readYaml(source: Source): Syntax {
   return new TreeBuilder(source).document();
 }
@@ -39,6 +45,10 @@ function eventsOf(source: Source): Event[] {
     if (!(error instanceof YAMLException)) throw error;
     const offset = error.mark?.position ?? 0;
     if (error.reason.includes("maxDepth")) throw nestingError(source, offset);
+    for (const [pattern, cause] of PASTING_FAULTS) {
+      const found = source.text.search(pattern);
+      if (found >= 0) throw syntaxError(source, found, cause);
+    }
     // The library quotes the file in its snippet and at the end of some reasons, and a file may hold secrets.
     throw syntaxError(source, offset, `not valid YAML: ${error.reason.replace(/(: | ").*/s, "")}`);
   }

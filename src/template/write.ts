@@ -9,6 +9,7 @@ export function compactBody(body: string): string {
 
 /** YAML takes these for line ends or forbids them, and JSON leaves them unescaped. */
 const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
+const NOT_PRINTABLE_ASCII = /[\u007f-\uffff]/g;
 export const NON_ASCII = /[\u0080-\uffff]/g;
 
 const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
@@ -17,7 +18,7 @@ const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16
 export function writeDocument({ root, format, source }: Document): string {
   const text = format === "json" ? json(root) : yaml(root);
   // What came as an escape stays one: GetTemplate would return the character itself as a question mark.
-  return source.text.search(NON_ASCII) < 0 ? text.replace(NON_ASCII, escaped) : text;
+  return text.replace(source.text.search(NON_ASCII) < 0 ? NOT_PRINTABLE_ASCII : UNPRINTABLE, escaped);
 }
 
 function json(node: Syntax): string {
@@ -30,7 +31,7 @@ function json(node: Syntax): string {
 }
 
 function quoted({ text }: Scalar): string {
-  return JSON.stringify(text).replace(UNPRINTABLE, escaped);
+  return JSON.stringify(text);
 }
 
 function yaml(root: Syntax): string {

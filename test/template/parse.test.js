@@ -58,6 +58,8 @@ test.each([
   '\uFEFF\r\n{\r\n\t"Resources": {"A": {"Type": "T"}}\r\n}',
   "---\nResources: {A: {Type: T}}\n---\n",
   "{Resources: {A: {Type: T}}}",
+  '// note\n{"Resources": {"A": {"Type": "T"}}}',
+  '{ // the "A" queue\n"Resources": /* [ */ {"A": {"Type": "T"}}}',
 ])("%j is the same template", (text) =>
   expect(parseTemplate(text)).toEqual({ Resources: { A: { Type: "T" } } }),
 );
@@ -86,6 +88,8 @@ test.each([
   ["A: {{resolve:ssm:hunter2}}", /^app:1:\d+: a key must be text/],
   ["A: !Base64 !Sub hunter2", /^app:1:\d+: not valid YAML/],
   ["A: 1\n---\nB: hunter2", /^app:3:1: a second YAML document/],
+  ["```yaml\nA: hunter2\n```", /^app:1:1: .*code fence/],
+  ["A: 1\nB:\u00a0hunter2\nC: 2", /^app:2:1: .*no-break space/],
   ["# nothing\n", /empty/],
   ["hunter2", /must be a mapping/],
   ["Description: x\nresources: {}", /^app:2:1: .*Did you mean Resources/],
@@ -104,6 +108,7 @@ const levels = (count, line) =>
 test.each([
   ["size", " ".repeat(10_000_001), /longer than the limit/],
   ["JSON nesting", `{"a":${"[".repeat(100_000)}`, /nested deeper/],
+  ["valid JSON's nesting", `{"a":${"[".repeat(300)}${"]".repeat(300)}}`, /nested deeper/],
   ["YAML nesting", `a: ${"[".repeat(100_000)}`, /nested deeper/],
   [
     "nesting through aliases",
@@ -116,6 +121,11 @@ test.each([
     /aliases expand/,
   ],
 ])("the limit on %s is enforced", (_, text, message) => expect(() => parseData(text, "t")).toThrow(message));
+
+test("a string of millions of escapes is read", () => {
+  const a = '"\\'.repeat(2_400_000);
+  expect(parseData(JSON.stringify({ a }), "t").a === a).toBe(true);
+});
 
 test("a live template is read whatever its shape, and its last duplicate counts", () => {
   expect(parseLiveTemplate("A: 1\nA: 2")).toEqual({ A: 2, Resources: {} });
