@@ -11,7 +11,12 @@ const withoutDefaultAssetClient = {
 rmSync("dist", { recursive: true, force: true });
 
 const { metafile } = await build({
-  entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts", testing: "src/testing.ts" },
+  entryPoints: {
+    cli: "src/cli/main.ts",
+    index: "src/index.ts",
+    testing: "src/testing.ts",
+    keeper: "src/local/keeper/main.ts",
+  },
   outdir: "dist",
   bundle: true,
   splitting: true,

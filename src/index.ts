@@ -22,6 +22,28 @@ export type {
   ResourceDrift,
 } from "./diagnosis/reports.ts";
 export type { EcsEvent, EcsFailure, EcsVerdict } from "./ecs/events.ts";
+export {
+  type LocalAgentOptions,
+  type LocalAgentResult,
+  type LocalAgentStartOptions,
+  localAgentRemove,
+  localAgentStart,
+  localAgentStop,
+} from "./local/agents.ts";
+export { type LocalDownOptions, type LocalDownResult, localDown } from "./local/down.ts";
+export type { LocalEvent, LocalOptions, PlannedStep, SpaceOptions } from "./local/events.ts";
+export { type LocalInitResult, localInit } from "./local/init.ts";
+export { type LocalListResult, localList, type StackSummary } from "./local/list.ts";
+export { type LocalLogEvent, type LocalLogsOptions, localLogs } from "./local/logs.ts";
+export { type LocalReleaseResult, localRelease } from "./local/release.ts";
+export { type LocalStatusResult, localStatus, type MemberStatus } from "./local/status.ts";
+export {
+  type LocalRestartOptions,
+  type LocalUpOptions,
+  type LocalUpResult,
+  localRestart,
+  localUp,
+} from "./local/up.ts";
 export type { CoRemovedResource } from "./template/co-removal.ts";
 export { parseTemplate } from "./template/parse.ts";
 export { listReferences, type Reference } from "./template/references.ts";

@@ -1,3 +1,98 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+import { addCommand, wholeNumber } from "./flags.ts";
 
-export function addLocalCommands(_program: Command): void {}
+const DRY_RUN = ["--dry-run", "show what would be done, and change nothing"] as const;
+const SPACE = ["--space <name>", "the stack with this name, wherever its folder is or was"] as const;
+
+export function addLocalCommands(program: Command): void {
+  const local = program.command("local").description("Run a stack of processes on this machine");
+
+  addCommand(
+    local,
+    "up",
+    "Start what is not running, and replace what has changed",
+    "local up",
+    "local up --mode full --set port=4000",
+  )
+    .option("--mode <mode>", "the mode to run in; the first up pins it")
+    .option("--set <name=value>", "a value for an input; the first up pins it (repeatable)", assignment)
+    .option("--assume-done <member...>", "count a one-shot whose result is unknown as completed")
+    .option(...DRY_RUN)
+    .action(async (flags) => (await import("./commands/local/up.ts")).up(flags));
+
+  addCommand(local, "down", "Stop every member, dependants first", "local down", "local down --with-agents")
+    .option("--with-agents", "stop the stack's agents first")
+    .option("--abandon-stop <request-id>", "give up a stop that was never confirmed")
+    .option(...SPACE)
+    .option(...DRY_RUN)
+    .action(async (flags) => (await import("./commands/local/down.ts")).down(flags));
+
+  addCommand(local, "status", "Show what runs", "local status")
+    .option(...SPACE)
+    .action(async (flags) => (await import("./commands/local/status.ts")).status(flags));
+
+  addCommand(local, "restart <member>", "Replace one member", "local restart web")
+    .option(...DRY_RUN)
+    .action(async (member, flags) => (await import("./commands/local/up.ts")).restart(member, flags));
+
+  addCommand(
+    local,
+    "logs [member...]",
+    "Show the members' output",
+    "local logs -f",
+    "local logs web --tail 20",
+  )
+    .option("-f, --follow", "keep showing new lines")
+    .option(
+      "-n, --tail <lines>",
+      "how many of each log's last lines to show, or all (default: 100)",
+      lineCount,
+    )
+    .action(async (members, flags) => (await import("./commands/local/logs.ts")).logs(members, flags));
+
+  addCommand(local, "list", "List your stacks, in any folder", "local list").action(async (flags) =>
+    (await import("./commands/local/list.ts")).list(flags),
+  );
+
+  addCommand(local, "init", "Write a first stackwright.yaml", "local init").action(async (flags) =>
+    (await import("./commands/local/init.ts")).init(flags),
+  );
+
+  addCommand(
+    local,
+    "release",
+    "Give up a stopped stack's name and pins",
+    "local release",
+    "local release --space shop",
+  )
+    .option(...SPACE)
+    .action(async (flags) => (await import("./commands/local/release.ts")).release(flags));
+
+  addAgentCommands(local.command("agent").description("Run extra processes beside a stack"));
+}
+
+function addAgentCommands(agent: Command): void {
+  const load = () => import("./commands/local/agent.ts");
+  addCommand(
+    agent,
+    "start <name> [command...]",
+    "Start an agent",
+    "local agent start importer -- node import.js",
+  ).action(async (name, command, flags) => (await load()).start(name, command, flags));
+  addCommand(agent, "stop <name>", "Stop an agent", "local agent stop importer").action(async (name, flags) =>
+    (await load()).stop(name, flags),
+  );
+  addCommand(agent, "remove <name>", "Forget a stopped agent", "local agent remove importer").action(
+    async (name, flags) => (await load()).remove(name, flags),
+  );
+}
+
+function assignment(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const equals = text.indexOf("=");
+  if (equals < 1) throw new InvalidArgumentError("Give NAME=VALUE.");
+  return { ...earlier, [text.slice(0, equals)]: text.slice(equals + 1) };
+}
+
+function lineCount(text: string): number {
+  return text === "all" ? Number.POSITIVE_INFINITY : wholeNumber(0)(text);
+}

@@ -9,8 +9,14 @@ export function didYouMean(typed: string, known: Iterable<string>): string {
   let nearest: string | undefined;
   let limit = Math.max(2, Math.floor(typed.length / 3));
   for (const name of known) {
-    const edits = distance(typed.toLowerCase(), name.toLowerCase());
+    const edits = editsBetween(typed.toLowerCase(), name.toLowerCase());
     if (edits <= limit && edits < typed.length) [nearest, limit] = [name, edits - 1];
   }
   return nearest === undefined ? "" : ` Did you mean ${nearest}?`;
+}
+
+/** Two letters typed in the wrong order are one slip, not two. */
+function editsBetween(a: string, b: string): number {
+  const edits = distance(a, b);
+  return edits === 2 && [...a].sort().join("") === [...b].sort().join("") ? 1 : edits;
 }

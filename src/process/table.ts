@@ -11,6 +11,8 @@ export interface ProcessEntry {
   name: string;
   /** It has exited, and its parent has not collected it yet. */
   isZombie: boolean;
+  /** A fatal signal has reached it, though it may still hold its files and ports. */
+  isDying: boolean;
 }
 
 /** One look at the system's processes. Each is read at most once, so take a new table for a new look. */
@@ -50,19 +52,24 @@ function readStat(pid: number): ProcessEntry | undefined {
   }
 }
 
+const KILLED_BY_SIGNAL = 0x400;
+const SIGKILL_PENDING = 1 << 8;
+
 /** Reads a line of `/proc/PID/stat`, where the name may itself hold spaces and brackets. */
 function parseStat(line: string): ProcessEntry {
   const nameEnd = line.lastIndexOf(")");
-  const [state, parent, , session, ...rest] = line.slice(nameEnd + 2).split(" ", 20);
-  const [threads, , started] = rest.slice(13);
+  const fields = line.slice(nameEnd + 2).split(" ", 29);
+  /** By its number in proc(5), which counts the PID and the name. */
+  const field = (number: number) => Number(fields[number - 3]);
   return {
     pid: Number.parseInt(line, 10),
-    parent: Number(parent),
-    session: Number(session),
-    started: Number(started),
+    parent: field(4),
+    session: field(6),
+    started: field(22),
     name: line.slice(line.indexOf("(") + 1, nameEnd),
     // A process whose first thread has exited shows as a zombie while the others still run.
-    isZombie: (state === "Z" || state === "X") && Number(threads) <= 1,
+    isZombie: (fields[0] === "Z" || fields[0] === "X") && field(20) <= 1,
+    isDying: Boolean(field(9) & KILLED_BY_SIGNAL || field(31) & SIGKILL_PENDING),
   };
 }
 
@@ -92,6 +99,7 @@ function parsePsLine(line: string): [number, ProcessEntry] {
     started: Date.parse(`${rest.slice(0, 5).join(" ")} UTC`) / 1000,
     name: rest.slice(5).join(" "),
     isZombie: state?.startsWith("Z") === true,
+    isDying: state?.includes("E") === true,
   };
   return [entry.pid, entry];
 }

@@ -1,0 +1,172 @@
+import { realpathSync } from "node:fs";
+import { relative } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { invalid, refused } from "../core/errors.ts";
+import { advise } from "../core/finding.ts";
+import type { OperationResult } from "../core/operation.ts";
+import { didYouMean } from "../core/words.ts";
+import { DEFAULT_RESTART, DEFAULT_STOP, NAME, NAME_RULE, type StackDefinition } from "./definition.ts";
+import type { LocalOptions } from "./events.ts";
+import { steadyEvidence, unprovenProcesses } from "./lifecycle/settlement.ts";
+import { type Start, startAll } from "./lifecycle/starting.ts";
+import { requestStops } from "./lifecycle/stop-requests.ts";
+import { carryOutStops } from "./lifecycle/stopping.ts";
+import { currentDefinition } from "./stack-file/current.ts";
+import { digestOf } from "./stack-file/resolve-member.ts";
+import type { Evidence } from "./state/evidence.ts";
+import { type Agent, occupied, type StackJournal } from "./state/journal.ts";
+import { requireNoWriter, type Session, takeWriterLock, tidy, withStack } from "./state/session.ts";
+import { locateSite } from "./state/spaces.ts";
+
+export interface LocalAgentOptions extends LocalOptions {
+  name: string;
+}
+
+export interface LocalAgentStartOptions extends LocalAgentOptions {
+  /**
+   * The program and its arguments, run in `cwd`. They are journaled, so pass secrets in the environment.
+   * @default what the agent last ran
+   */
+  command?: string[];
+}
+
+export interface LocalAgentResult extends OperationResult {
+  agent: string;
+  state: "running" | "stopped" | "removed";
+  pid?: number;
+}
+
+/** Runs an extra process in a running stack's space. It is never restarted, and `down` never sweeps it up. */
+export async function localAgentStart(options: LocalAgentStartOptions): Promise<LocalAgentResult> {
+  const { name, command = [], cwd = process.cwd() } = options;
+  if (!NAME.test(name)) throw invalid("AGENT_NAME_INVALID", `An agent's name is ${NAME_RULE}.`);
+  return withAgents(options, async (session, evidence) => {
+    const { site, journal } = session;
+    requireRoomForAgent(journal, name, evidence);
+    const known =
+      command.length > 0 ? journal.agents.find((each) => each.name === name) : agentNamed(journal, name);
+    const wanted =
+      command.length > 0 ? { command, cwd: relative(site.root, realpathSync.native(cwd)) || "." } : {};
+    const agent: Agent = known ?? { name, state: "planned", command, cwd };
+    const { instance } = agent;
+    if (instance && !instance.stop && evidence.stateOf(instance).kind === "running") {
+      if (isDeepStrictEqual({ ...agent, ...wanted }, agent)) {
+        return { outcome: "unchanged", agent: name, state: "running", pid: instance.process.pid };
+      }
+      const advice = advise("Stop it first:", ["local", "agent", "stop", name]);
+      throw refused("NAME_TAKEN", `The agent ${name} is already running another command.`, advice);
+    }
+    const stack = currentDefinition(session);
+    if (instance) await stopNow(session, agent, evidence);
+    if (!known) journal.agents.push(agent);
+    try {
+      await startAll(session, [agentStart(Object.assign(agent, wanted), stack)], stack?.secrets ?? []);
+    } finally {
+      await session.commit();
+      tidy(session);
+    }
+    return { outcome: "succeeded", agent: name, state: "running", pid: agent.instance?.process.pid };
+  });
+}
+
+/** An agent has the stack-wide environment, and the usual policies. */
+export function agentStart(agent: Agent, stack: StackDefinition | undefined): Start {
+  const { name, command, cwd } = agent;
+  const traits = {
+    cwd,
+    dependsOn: [],
+    oneShot: false,
+    restart: DEFAULT_RESTART,
+    stop: DEFAULT_STOP,
+    uses: [],
+    data: [],
+  };
+  const definition = { name, command, traits, env: stack?.env ?? {}, revision: digestOf([command, cwd]) };
+  return { slot: agent, definition, isReused: false };
+}
+
+export async function localAgentStop(options: LocalAgentOptions): Promise<LocalAgentResult> {
+  const { name } = options;
+  const begun = await withAgents(options, async (session, evidence) => {
+    const stopping = occupied([agentNamed(session.journal, name)]);
+    if (stopping.length === 0) return undefined;
+    const wasLive = stopping.some(({ instance }) => evidence.mayLive(instance));
+    requestStops(stopping, evidence);
+    await session.commit();
+    return { session, stopping, wasLive, writerLock: await takeWriterLock(session, name, "agent stop") };
+  });
+  if (!begun) return { outcome: "unchanged", agent: name, state: "stopped" };
+  // An agent may take seconds to stop, so it is waited for under its own lock and the stack stays free.
+  await carryOutStops(begun.session, begun.stopping).finally(begun.writerLock.release);
+  await withAgents(options, async (session) => {
+    await carryOutStops(
+      session,
+      session.journal.agents.filter((agent) => agent.name === name),
+    );
+    await session.commit();
+    tidy(session);
+  });
+  return { outcome: begun.wasLive ? "succeeded" : "unchanged", agent: name, state: "stopped" };
+}
+
+/** Forgets an agent that has stopped. */
+export async function localAgentRemove(options: LocalAgentOptions): Promise<LocalAgentResult> {
+  const { name } = options;
+  return withAgents(options, async (session, evidence) => {
+    const { journal } = session;
+    const agent = agentNamed(journal, name);
+    if (agent.instance && evidence.mayLive(agent.instance)) {
+      const advice = advise("Stop it first:", ["local", "agent", "stop", name]);
+      throw refused("STILL_RUNNING", `The agent ${name} is still running.`, advice);
+    }
+    journal.agents = journal.agents.filter((each) => each !== agent);
+    await session.commit();
+    tidy(session);
+    return { outcome: "succeeded", agent: name, state: "removed" };
+  });
+}
+
+async function withAgents<T>(
+  options: LocalAgentOptions,
+  work: (session: Session, evidence: Evidence) => Promise<T>,
+) {
+  return withStack(await locateSite({ cwd: options.cwd }), "agent", options, async (session) => {
+    requireNoWriter(session, [options.name]);
+    const evidence = await steadyEvidence(session);
+    const unproven = unprovenProcesses(session, evidence);
+    if (unproven) throw refused(unproven.code, unproven.message, unproven);
+    return work(session, evidence);
+  });
+}
+
+function agentNamed({ agents }: StackJournal, name: string): Agent {
+  const agent = agents.find((each) => each.name === name);
+  if (agent) return agent;
+  throw invalid(
+    "AGENT_UNKNOWN",
+    `The stack has no agent ${name}.${didYouMean(
+      name,
+      agents.map((each) => each.name),
+    )}`,
+  );
+}
+
+function requireRoomForAgent({ members, space }: StackJournal, name: string, evidence: Evidence): void {
+  if (members.some((member) => member.name === name))
+    throw refused("NAME_TAKEN", `${name} is the name of a member.`);
+  if (
+    occupied(members).some(({ instance }) => !instance.stop && evidence.stateOf(instance).kind === "running")
+  )
+    return;
+  throw refused(
+    "STACK_NOT_RUNNING",
+    `No member of ${space} is running.`,
+    advise("Start the stack first:", ["local", "up"]),
+  );
+}
+
+async function stopNow(session: Session, agent: Agent, evidence: Evidence): Promise<void> {
+  requestStops(occupied([agent]), evidence);
+  await session.commit();
+  await carryOutStops(session, [agent]);
+}

@@ -1,0 +1,85 @@
+import type { CommandLine } from "../process/shell.ts";
+
+/** Names of members, agents and modes. They become file names. */
+export const NAME = /^\w[\w.-]{0,63}$/;
+export const NAME_RULE = "up to 64 letters, digits, dots, dashes and underscores";
+
+/** A stack in one mode, with its inputs filled in. It holds environment values, so it is never written down. */
+export interface StackDefinition {
+  pins: Pins;
+  members: MemberDefinition[];
+  /** The members that only other modes have. */
+  excluded: string[];
+  /** What the stack file adds to the environment of every member and agent. */
+  env: Record<string, string>;
+  pidFiles: string[];
+  logLimitBytes: number;
+  /** Values to mask wherever a log is shown. */
+  secrets: string[];
+}
+
+/** What the first launch fixes until `release`. */
+export interface Pins {
+  mode?: string;
+  inputs: { name: string; value: string }[];
+}
+
+export interface MemberDefinition {
+  name: string;
+  /** A digest of the rest. */
+  revision: string;
+  command: CommandLine;
+  /** Added to the environment of the command that launches it. */
+  env: Record<string, string>;
+  ready?: Readiness;
+  traits: Traits;
+}
+
+/** The part of a definition that is journaled with an instance, so that it can be judged and stopped without the file. */
+export interface Traits {
+  /** Relative to the root, as are `data`, unless absolute. */
+  cwd: string;
+  dependsOn: string[];
+  oneShot: boolean;
+  restart: RestartPolicy;
+  stop: StopPolicy;
+  /** The `host:port` that it serves. */
+  address?: string;
+  /** The addresses of other stacks that it relies on. */
+  uses: string[];
+  data: string[];
+}
+
+export type Probe =
+  | { kind: "tcp"; address: string }
+  | { kind: "http"; address: string; url: string }
+  | { kind: "log"; pattern: string }
+  | { kind: "command"; command: CommandLine }
+  /** A one-shot is ready when it has exited with 0. */
+  | { kind: "exit" };
+
+export interface Readiness {
+  probe: Probe;
+  timeoutMs: number;
+  /** Something outside the member's tree, such as a container runtime, listens on its behalf. */
+  proxied: boolean;
+}
+
+export interface RestartPolicy {
+  when: "no" | "on-failure" | "always";
+  backoffMs: number;
+  maxBackoffMs: number;
+  /** Restarts in a row, without a steady run between them, before giving up. */
+  limit?: number;
+}
+
+export interface StopPolicy {
+  signal: string;
+  timeoutMs: number;
+  command?: CommandLine;
+  /** Whether SIGKILL follows the timeout. */
+  force: boolean;
+}
+
+export const DEFAULT_RESTART: RestartPolicy = { when: "no", backoffMs: 100, maxBackoffMs: 30_000 };
+export const DEFAULT_STOP: StopPolicy = { signal: "SIGTERM", timeoutMs: 10_000, force: true };

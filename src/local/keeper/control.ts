@@ -1,0 +1,59 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { failed } from "../../core/errors.ts";
+import { easeOff, poll } from "../../core/poll.ts";
+import { identify, observe } from "../../process/identity.ts";
+import { MARKER, signalAll } from "../../process/tree.ts";
+import type { MemberDefinition } from "../definition.ts";
+import type { Session } from "../state/session.ts";
+import type { Site } from "../state/site.ts";
+
+/** What a keeper is told on its standard input. It lives in that process's memory and nowhere else. */
+export interface Briefing {
+  site: Site;
+  inherited: NodeJS.ProcessEnv;
+  /** The members that have a restart policy. */
+  members: MemberDefinition[];
+  logLimitBytes: number;
+}
+
+/** Replaces any keeper with a new one, which commits the journal. Until it is briefed, a keeper does nothing. */
+export async function replaceKeeper(session: Session, briefing: Briefing, revision: string): Promise<void> {
+  await stopKeeper(session);
+  const script = createRequire(import.meta.url).resolve("#keeper");
+  const keeper = spawn(
+    process.execPath,
+    ["--max-semi-space-size=1", "--v8-pool-size=1", script, session.journal.space],
+    {
+      cwd: "/",
+      // Its own marker keeps it out of the tree of a member that ran `up`.
+      env: { [MARKER]: "keeper" },
+      detached: true,
+      stdio: ["pipe", "ignore", "ignore"],
+    },
+  );
+  await once(keeper, "spawn");
+  keeper.unref();
+  const input = keeper.stdin.on("error", () => {});
+  try {
+    const identity = identify(keeper.pid as number);
+    session.journal.keeper = identity && { process: identity, revision };
+    await session.commit();
+    await new Promise((resolve) => input.write(JSON.stringify(briefing), resolve));
+  } finally {
+    input.destroy();
+  }
+}
+
+/** The caller holds the lock, so the keeper is in the middle of nothing and can be killed outright. */
+export async function stopKeeper({ journal, clock }: Session): Promise<void> {
+  const keeper = journal.keeper?.process;
+  if (!keeper) return;
+  if (observe(keeper) === "running") signalAll([keeper], "SIGKILL");
+  const isGone = await poll({ clock, timeoutMs: 10_000, delayMs: easeOff(1, 50) }, () =>
+    observe(keeper) === "running" ? undefined : true,
+  );
+  if (!isGone) throw failed("KEEPER_SURVIVED", `The stack's keeper, PID ${keeper.pid}, survived SIGKILL.`);
+  journal.keeper = undefined;
+}

@@ -1,0 +1,146 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Command } from "../../core/finding.ts";
+import { ownIdentity } from "../../process/identity.ts";
+import type { MemberDefinition, StackDefinition } from "../definition.ts";
+import type { PlannedStep } from "../events.ts";
+import { replaceKeeper } from "../keeper/control.ts";
+import { digestOf } from "../stack-file/resolve-member.ts";
+import type { Evidence } from "../state/evidence.ts";
+import { type Member, newId, type Operation, occupied, type StackJournal } from "../state/journal.ts";
+import { recordOperation, type Session } from "../state/session.ts";
+import { planMember } from "./plan.ts";
+import { requireFreePorts } from "./start-guards.ts";
+import { type Start, startAll } from "./starting.ts";
+import { requestStops } from "./stop-requests.ts";
+import { carryOutStops } from "./stopping.ts";
+
+export interface Convergence extends Pick<Operation, "kind" | "maintenanceAttemptId"> {
+  /** The command that finishes it after an interruption. */
+  again: Command;
+  stack: StackDefinition;
+  steps: PlannedStep[];
+  /** The caller has changed the journal, so it is committed even if every member is reused. */
+  mustRecord?: boolean;
+}
+
+/** A step for each of `members`. With `restarting`, that one is renewed and no other that runs is touched. */
+export function planMembers(
+  journal: StackJournal,
+  members: MemberDefinition[],
+  evidence: Evidence,
+  restarting?: string,
+) {
+  const instances = new Map(journal.members.map(({ name, instance }) => [name, instance]));
+  return members.map((definition): PlannedStep => {
+    const instance = instances.get(definition.name);
+    const found = instance && {
+      instance,
+      state: evidence.stateOf(instance),
+      isFromThisBoot: instance.process.boot === ownIdentity().boot,
+    };
+    if (definition.name === restarting) {
+      return {
+        member: restarting,
+        action: found?.state.kind === "running" ? "replace" : "start",
+        reason: "it was asked for",
+      };
+    }
+    return planMember(
+      restarting && instance ? { ...definition, revision: instance.revision } : definition,
+      found,
+    );
+  });
+}
+
+/** Carries out `steps` as one journaled operation. Gives whether there was, or in a preview would be, anything to do. */
+export async function converge(session: Session, request: Convergence, evidence: Evidence): Promise<boolean> {
+  const { journal, site } = session;
+  const { kind, maintenanceAttemptId, again, stack, steps } = request;
+  const actions = new Map(steps.map(({ member, action }) => [member, action]));
+  const isRenewed = ({ name }: { name: string }) => (actions.get(name) ?? "reuse") !== "reuse";
+  const retiring = occupied(journal.members).filter(isRenewed);
+  await requireFreePorts(stack.members.filter(isRenewed), retiring, evidence);
+
+  const kept = {
+    members: stack.members.filter(({ traits }) => traits.restart.when !== "no"),
+    logLimitBytes: stack.logLimitBytes,
+  };
+  const keeperRevision = digestOf([site, kept]);
+  const needsKeeper = !evidence.keeperRuns() || journal.keeper?.revision !== keeperRevision;
+  const isSteady =
+    steps.every(({ action }) => action === "reuse") &&
+    occupied(journal.members).every(({ instance }) => instance.ready);
+  const anyRuns = occupied(journal.members).some(
+    ({ instance }) => evidence.stateOf(instance).kind === "running",
+  );
+  const settings = { pins: JSON.stringify(stack.pins), pidFiles: stack.pidFiles };
+  const isRecorded = isDeepStrictEqual(settings, {
+    pins: JSON.stringify(journal.pins),
+    pidFiles: journal.pidFiles,
+  });
+  if (isSteady && isRecorded && !(needsKeeper && anyRuns) && !request.mustRecord) return false;
+  if (session.isPreview) return true;
+
+  await recordOperation(
+    session,
+    { kind, maintenanceAttemptId, withAgents: false },
+    again,
+    async (operation) => {
+      Object.assign(journal, { pins: stack.pins, pidFiles: stack.pidFiles });
+      const starts = recordIntent(journal, operation, stack.members, actions);
+      requestStops(retiring, evidence);
+      if (needsKeeper)
+        await replaceKeeper(session, { site, inherited: process.env, ...kept }, keeperRevision);
+      else await session.commit();
+
+      await carryOutStops(session, journal.members);
+      arrangeMembers(journal, stack, actions);
+      for (const { slot } of starts) slot.state = "planned";
+      await startAll(session, starts, stack.secrets);
+    },
+  );
+  return true;
+}
+
+/** Marks each member as planned, and gives a replacement its ids before the instance that it follows is retired. */
+function recordIntent(
+  journal: StackJournal,
+  operation: Operation,
+  members: MemberDefinition[],
+  actions: Map<string, string>,
+): Start[] {
+  const slots = new Map(journal.members.map((member) => [member.name, member]));
+  const starts = members
+    .filter(({ name }) => actions.has(name))
+    .map((definition) => {
+      const { name, revision } = definition;
+      const slot: Member = slots.get(name) ?? { name, state: "planned" };
+      const isReused = actions.get(name) === "reuse";
+      const replacement =
+        slot.instance && !isReused ? { operation: operation.id, instanceId: newId(), revision } : undefined;
+      slots.set(
+        name,
+        Object.assign(slot, { state: "planned", replacement, code: undefined, excluded: undefined }),
+      );
+      return { slot, definition, isReused };
+    });
+  journal.members = [...slots.values()];
+  return starts;
+}
+
+/** Puts the members in the file's order. One that the file has dropped is forgotten once it has been stopped. */
+function arrangeMembers(
+  journal: StackJournal,
+  { members, excluded }: StackDefinition,
+  actions: Map<string, string>,
+): void {
+  const slots = new Map(journal.members.map((member) => [member.name, member]));
+  const arranged = new Map<string, Member>();
+  for (const name of excluded) arranged.set(name, { name, state: "not-attempted", excluded: true });
+  for (const { name } of members) arranged.set(name, { name, state: "not-attempted" });
+  for (const [name, slot] of slots) {
+    const isDefined = arranged.has(name) && !excluded.includes(name) && !slot.excluded;
+    if (isDefined || (slot.instance && actions.get(name) !== "stop")) arranged.set(name, slot);
+  }
+  journal.members = [...arranged.values()];
+}

@@ -1,0 +1,83 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { connect } from "node:net";
+import { stripVTControlCharacters } from "node:util";
+import { messageOf, systemCodeOf } from "../../core/errors.ts";
+import { argumentsOf, type CommandLine } from "../../process/shell.ts";
+import { parseAddress } from "../address.ts";
+import type { Probe } from "../definition.ts";
+import { logReader } from "../logs/reader.ts";
+
+/** Makes one attempt, which `signal` cuts short. Gives `true`, or what was seen instead. */
+export type Attempt = (signal: AbortSignal) => Promise<true | string>;
+
+export interface ProbeContext {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  logPath: string;
+  logOffset: number;
+  /** Where its host is on this machine. */
+  localIps: string[];
+}
+
+export function attemptOf(probe: Exclude<Probe, { kind: "exit" }>, context: ProbeContext): Attempt {
+  switch (probe.kind) {
+    case "tcp":
+      return (signal) => tryConnection(probe.address, context.localIps, signal);
+    case "http":
+      return (signal) => tryRequest(probe.url, signal);
+    case "command":
+      return (signal) => tryCommand(probe.command, context, signal);
+    case "log":
+      return logAttempt(new RegExp(probe.pattern, "m"), context);
+  }
+}
+
+async function tryConnection(address: string, localIps: string[], signal: AbortSignal) {
+  const { host, port } = parseAddress(address) ?? { host: "", port: 0 };
+  for (const each of localIps.length > 0 ? localIps : [host]) {
+    const socket = connect({ host: each, port }).on("error", () => {});
+    const connected = await once(socket, "connect", { signal }).catch(() => undefined);
+    socket.destroy();
+    if (connected) return true;
+  }
+  return `nothing accepts connections at ${address}`;
+}
+
+async function tryRequest(url: string, signal: AbortSignal) {
+  const { get } = url.startsWith("https:") ? await import("node:https") : await import("node:http");
+  // A development server's certificate is rarely signed, and only the status is read.
+  const request = get(url, { agent: false, rejectUnauthorized: false }).on("error", () => {});
+  try {
+    const [{ statusCode }] = await once(request, "response", { signal });
+    return statusCode < 400 || `its URL answers with status ${statusCode}`;
+  } catch (error) {
+    return `its URL does not answer (${signal.aborted ? "no reply" : (systemCodeOf(error) ?? messageOf(error))})`;
+  } finally {
+    request.destroy();
+  }
+}
+
+/** The command carries the member's marker, so one that outlives a killed `up` is stopped with the member. */
+async function tryCommand(command: CommandLine, { cwd, env }: ProbeContext, signal: AbortSignal) {
+  const [program = "", ...args] = argumentsOf(command);
+  const child = spawn(program, args, { cwd, env, stdio: "ignore", detached: true }).on("error", () => {});
+  try {
+    const [code, killedBy] = await once(child, "exit", { signal });
+    return code === 0 || `its readiness command ended with ${killedBy ?? `code ${code}`}`;
+  } catch (error) {
+    // Until a child has been collected, its PID cannot be anyone else's.
+    if (child.pid && child.exitCode === null && child.signalCode === null)
+      process.kill(-child.pid, "SIGKILL");
+    return `its readiness command ${signal.aborted ? "did not finish" : `cannot be run (${systemCodeOf(error)})`}`;
+  }
+}
+
+function logAttempt(pattern: RegExp, { logPath, logOffset }: ProbeContext): Attempt {
+  const reader = logReader(logPath, logOffset);
+  const matches = (text: string) => text !== "" && pattern.test(stripVTControlCharacters(text));
+  return async () => {
+    for (const lines of reader.read()) if (matches(lines)) return true;
+    return matches(reader.unfinishedLine()) || `no line of its output matches /${pattern.source}/`;
+  };
+}

@@ -1,0 +1,166 @@
+import { resolve } from "node:path";
+import { formatDuration } from "../../core/duration.ts";
+import type { Finding } from "../../core/finding.ts";
+import { easeOff, poll } from "../../core/poll.ts";
+import { type Listener, listListeners } from "../../process/listeners.ts";
+import type { MemberDefinition, Readiness } from "../definition.ts";
+import { describeExit, describeProcesses, type Evidence, look } from "../state/evidence.ts";
+import type { Instance } from "../state/journal.ts";
+import type { Session } from "../state/session.ts";
+import { logPath } from "../state/site.ts";
+import { launchEnvironment } from "./launch.ts";
+import { holderOf, listenersAt, localIpsOf } from "./ports.ts";
+import { attemptOf } from "./probes.ts";
+
+/** A member with no readiness check must last this long, which is enough to catch a command that cannot run. */
+const FIRST_BREATH_MS = 25;
+const GATE_TIMEOUT_MS = 60_000;
+
+export interface StartFailure extends Finding {
+  exitCode?: number;
+}
+
+export type Verdict = { kind: "ready" } | { kind: "failed"; failure: StartFailure };
+/** A verdict, or what is still missing. */
+type Check = (signal: AbortSignal) => Promise<Verdict | string>;
+
+const READY: Verdict = { kind: "ready" };
+const failure = (facts: StartFailure): Verdict => ({ kind: "failed", failure: facts });
+
+/** What the members that are starting together share: each look at the system serves all that ask in one turn. */
+export interface Watch {
+  session: Session;
+  signal: AbortSignal;
+  evidence(): Promise<Evidence>;
+  listeners(): Promise<Listener[]>;
+}
+
+export function watchStack(session: Session, signal: AbortSignal): Watch {
+  return { session, signal, evidence: shared(() => look(session)), listeners: shared(listListeners) };
+}
+
+/** Reads after the caller has asked, never before, so a shared answer is not a stale one. */
+function shared<T>(read: () => T): () => Promise<T> {
+  let next: Promise<T> | undefined;
+  return () => {
+    next ??= new Promise(setImmediate).then(() => {
+      next = undefined;
+      return read();
+    });
+    return next;
+  };
+}
+
+export async function awaitReady(
+  watch: Watch,
+  definition: MemberDefinition,
+  instance: Instance,
+): Promise<Verdict> {
+  const { clock } = watch.session;
+  const { name, ready } = definition;
+  const timeoutMs = ready?.timeoutMs ?? GATE_TIMEOUT_MS;
+  const check = await checkOf(watch, definition, instance);
+  const deadline = clock.now() + timeoutMs;
+  const shortestWaitMs = ready?.probe.kind === "command" ? 25 : 5;
+  let missing = "it has not begun to run";
+  const verdict = await poll(
+    { clock, signal: watch.signal, timeoutMs, delayMs: easeOff(shortestWaitMs, 100) },
+    async () => {
+      const state = (await watch.evidence()).stateOf(instance);
+      if (state.kind === "never-ran")
+        return failure({
+          code: "MEMBER_NOT_LAUNCHED",
+          message: `${name} could not be launched: its receipt could not be written.`,
+        });
+      if (state.kind === "exited") return exitVerdict(definition, state.exitCode);
+      if (state.kind !== "running") return undefined;
+      const answer = await within(Math.max(deadline - clock.now(), 100), watch.signal, check);
+      if (typeof answer !== "string") return answer;
+      missing = answer;
+      return undefined;
+    },
+  );
+  watch.signal.throwIfAborted();
+  const message = `${name} was not ready after ${formatDuration(timeoutMs)}: ${missing}.`;
+  return verdict ?? failure({ code: "MEMBER_NOT_READY", message });
+}
+
+export function exitVerdict({ name, ready }: MemberDefinition, exitCode: number | undefined): Verdict {
+  const isProbed = ready !== undefined && ready.probe.kind !== "exit";
+  if (exitCode === 0 && !isProbed) return READY;
+  return failure({ code: "MEMBER_EXITED", message: `${name} ${describeExit(exitCode)}.`, exitCode });
+}
+
+async function within<T>(
+  ms: number,
+  outer: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const controller = new AbortController();
+  const abort = () => controller.abort();
+  const timer = setTimeout(abort, ms);
+  outer.addEventListener("abort", abort);
+  try {
+    return await work(controller.signal);
+  } finally {
+    clearTimeout(timer);
+    outer.removeEventListener("abort", abort);
+  }
+}
+
+async function checkOf(watch: Watch, definition: MemberDefinition, instance: Instance): Promise<Check> {
+  const { session } = watch;
+  const { name, ready, env, traits } = definition;
+  if (!ready) return firstBreath(session);
+  const { probe } = ready;
+  if (probe.kind === "exit") return async () => "it is still running";
+  const localIps = "address" in probe ? await localIpsOf(probe.address) : [];
+  const attempt = attemptOf(probe, {
+    cwd: resolve(session.site.root, traits.cwd),
+    env: launchEnvironment(session, name, instance.id, { ...process.env, ...env }),
+    logPath: logPath(session.site, name),
+    logOffset: instance.logOffset,
+    localIps,
+  });
+  return async (signal) => {
+    const answer = await attempt(signal);
+    return answer === true ? proveOwner(watch, name, instance, ready, localIps) : answer;
+  };
+}
+
+function firstBreath({ clock }: Session): Check {
+  let hasWaited = false;
+  return async () => {
+    if (hasWaited) return READY;
+    await clock.sleep(FIRST_BREATH_MS);
+    hasWaited = true;
+    return "it has only just started";
+  };
+}
+
+/** An answer on a port counts only if every socket that could have given it is the member's. */
+async function proveOwner(
+  watch: Watch,
+  name: string,
+  instance: Instance,
+  { probe, proxied }: Readiness,
+  localIps: string[],
+) {
+  if (!("address" in probe) || proxied || localIps.length === 0) return READY;
+  const listeners = listenersAt(probe.address, localIps, await watch.listeners());
+  const tree = async () => (await watch.evidence()).treeOf(instance).map(({ pid }) => pid);
+  const unproven = listeners.filter((listener) => !listener.isHeldBy(instance.process.pid));
+  const pids = unproven.length > 0 ? await tree() : [];
+  const foreign = unproven.find((listener) => !pids.some(listener.isHeldBy));
+  if (listeners.length > 0 && !foreign) return READY;
+  const holder = foreign && holderOf(foreign);
+  const remedy = "If something such as Docker listens on its behalf, set ready.proxied to true";
+  if (!holder || (await tree()).includes(holder.pid))
+    return `${probe.address} is held by a process that is not its own. ${remedy}`;
+  const message = `${name} needs ${probe.address}, which ${describeProcesses([holder])} holds.`;
+  return failure({
+    code: "PORT_TAKEN",
+    message,
+    remedy: `Stop that process or use another port. ${remedy}.`,
+  });
+}

@@ -1,0 +1,93 @@
+import { join } from "node:path";
+import { refused } from "../../core/errors.ts";
+import { advise, type Finding } from "../../core/finding.ts";
+import { easeOff, poll } from "../../core/poll.ts";
+import { plural } from "../../core/words.ts";
+import { observe } from "../../process/identity.ts";
+import { type Evidence, look, type Stack } from "../state/evidence.ts";
+import { servesMaintenance } from "../state/format.ts";
+import { type Operation, occupied, type StackJournal, slotsOf } from "../state/journal.ts";
+import { closeUnfinished, type Session } from "../state/session.ts";
+import { JOURNAL_FILE } from "../state/site.ts";
+import { unconfirmedStops } from "./stop-requests.ts";
+
+const CHANGE_TIMEOUT_MS = 5_000;
+
+/**
+ * Brings the journal up to date with the evidence before an operation plans anything. An earlier operation with no
+ * outcome is recorded as failed. Whatever cannot be proven refuses, and that operation then stays unsettled.
+ */
+export async function settle(session: Session): Promise<Evidence> {
+  const { journal } = session;
+  const evidence = await steadyEvidence(session);
+  const refusal = unprovenProcesses(session, evidence) ?? unconfirmedStops(journal, evidence);
+  if (refusal) throw refused(refusal.code, refusal.message, refusal);
+
+  const operation = unsettledOperation(journal);
+  if (!operation || servesMaintenance(operation)) return evidence;
+  const notice = settlementNotice(operation, journal, evidence, session.isPreview);
+  closeUnfinished(session);
+  operation.phase = "failed";
+  journal.settled = operation;
+  // The keeper may have been recorded and never given its definitions.
+  if (journal.keeper) journal.keeper.revision = "";
+  if (!session.isPreview) await session.commit();
+  session.emit({ type: "notice", ...notice });
+  return evidence;
+}
+
+export function unsettledOperation({ operation }: StackJournal): Operation | undefined {
+  return operation?.phase === "applying" ? operation : undefined;
+}
+
+/** A look at the stack once no process is at its gate or about to leave its receipt. */
+export async function steadyEvidence(session: Session): Promise<Evidence> {
+  const { clock, signal, journal } = session;
+  const steady = await poll({ clock, signal, timeoutMs: CHANGE_TIMEOUT_MS, delayMs: easeOff(1, 50) }, () => {
+    const evidence = look(session);
+    const states = occupied(slotsOf(journal)).flatMap(({ instance }) =>
+      instance.stop
+        ? [evidence.stateOf(instance), evidence.runnerOf(instance.stop)]
+        : evidence.stateOf(instance),
+    );
+    return states.some(({ kind }) => kind === "changing") ? undefined : evidence;
+  });
+  return steady ?? look(session);
+}
+
+export function unprovenProcesses({ site, journal }: Stack, evidence: Evidence): Finding | undefined {
+  const recorded = occupied(slotsOf(journal)).map(({ name, instance }) => ({
+    name,
+    process: instance.process,
+  }));
+  if (journal.keeper) recorded.push({ name: "the keeper", process: journal.keeper.process });
+  const unknown = recorded.filter(({ process }) => observe(process, evidence.table) === "unknown");
+  if (unknown.length === 0) return undefined;
+  const copies = [site.stateFolder, join(site.spacesFolder, journal.space)].map((folder) =>
+    join(folder, JOURNAL_FILE),
+  );
+  return {
+    code: "PROCESS_UNKNOWN",
+    message: `${plural(unknown.length, "process", "processes")} of ${journal.space} cannot be proven running or gone.`,
+    evidence: unknown.map(({ name, process }) => `${name}: PID ${process.pid} cannot be seen from here`),
+    ...advise(
+      `Run the command as the user, and in the container or on the machine, that started the stack. If you know that these processes have ended, delete ${copies.join(" and ")}.`,
+    ),
+  };
+}
+
+function settlementNotice(
+  operation: Operation,
+  journal: StackJournal,
+  evidence: Evidence,
+  isPreview: boolean,
+) {
+  const instances = occupied(journal.members);
+  const running = instances.filter(({ instance }) => evidence.stateOf(instance).kind === "running").length;
+  const found = `${plural(running, "member")} running, ${instances.length - running} gone`;
+  const verb = isPreview ? "would be" : "is now";
+  return {
+    code: "OPERATION_SETTLED",
+    message: `The ${operation.kind} of ${operation.recordedAt} was interrupted and ${verb} settled as failed: ${found}.`,
+  };
+}

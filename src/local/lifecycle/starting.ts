@@ -1,0 +1,146 @@
+import { setMaxListeners } from "node:events";
+import { StackwrightError } from "../../core/errors.ts";
+import { advise } from "../../core/finding.ts";
+import { createMasker } from "../../core/mask.ts";
+import type { MemberDefinition } from "../definition.ts";
+import { lastLines } from "../logs/reader.ts";
+import { look } from "../state/evidence.ts";
+import type { Member } from "../state/journal.ts";
+import type { Session } from "../state/session.ts";
+import { logPath } from "../state/site.ts";
+import { launchAll } from "./launch.ts";
+import { awaitReady, exitVerdict, type StartFailure, type Verdict, watchStack } from "./readiness.ts";
+
+const LINES_IN_A_REPORT = 15;
+
+export interface Start {
+  slot: Member;
+  definition: MemberDefinition;
+  /** Its instance stays, and is waited for only if it never became ready. */
+  isReused: boolean;
+}
+
+export interface FailedStart extends StartFailure {
+  member: string;
+}
+
+/**
+ * Starts each member once those it depends on are ready, as many at a time as that allows. A failure holds back
+ * only the members that depend on it. Throws once nothing more can be started, if anything failed.
+ */
+export async function startAll(session: Session, starts: Start[], secrets: string[]): Promise<void> {
+  const leaving = new AbortController();
+  const signal = session.signal ? AbortSignal.any([session.signal, leaving.signal]) : leaving.signal;
+  setMaxListeners(0, signal);
+  const watch = watchStack(session, signal);
+  const failures: FailedStart[] = [];
+  const unready = new Set(starts.map(({ slot }) => slot.name));
+  const queued = new Set(starts);
+  const waiting = new Set<Promise<unknown>>();
+
+  function judge(start: Start, verdict: Verdict): void {
+    if (verdict.kind === "failed") failures.push(recordFailure(session, start, verdict.failure, secrets));
+    else if (unready.delete(start.slot.name)) recordReady(session, start);
+  }
+  function follow(start: Start, problem: string | undefined): void {
+    const { slot, definition } = start;
+    if (problem !== undefined || !slot.instance) {
+      const message = `${slot.name} could not be launched: ${problem}.`;
+      judge(start, { kind: "failed", failure: { code: "MEMBER_NOT_LAUNCHED", message } });
+      return;
+    }
+    if (!start.isReused)
+      session.emit({ type: "member-starting", member: slot.name, pid: slot.instance.process.pid });
+    const verdict = slot.instance.ready
+      ? Promise.resolve<Verdict>({ kind: "ready" })
+      : awaitReady(watch, definition, slot.instance);
+    const judged: Promise<unknown> = verdict
+      .then((found) => judge(start, found))
+      .then(() => waiting.delete(judged));
+    // It stays in `waiting` if it rejects, and the loop below then meets the error.
+    judged.catch(() => {});
+    waiting.add(judged);
+  }
+
+  try {
+    for (;;) {
+      signal.throwIfAborted();
+      const wave = [...queued].filter(
+        ({ definition }) => !definition.traits.dependsOn.some((name) => unready.has(name)),
+      );
+      if (wave.length === 0 && waiting.size === 0) break;
+      const problems = await launchAll(session, wave.filter(({ isReused }) => !isReused).map(requestFor));
+      for (const start of wave) if (queued.delete(start)) follow(start, problems.get(start.slot.name));
+      if (wave.length === 0 && waiting.size > 0)
+        await Promise.race(waiting).then(() => new Promise(setImmediate));
+    }
+  } finally {
+    leaving.abort();
+    await Promise.allSettled(waiting);
+  }
+
+  // A member may have died while the others were being waited for.
+  const evidence = look(session);
+  for (const start of starts.filter(
+    ({ slot, definition }) => !unready.has(slot.name) && !definition.traits.oneShot,
+  )) {
+    const state = start.slot.instance && evidence.stateOf(start.slot.instance);
+    if (state?.kind === "exited") judge(start, exitVerdict(start.definition, state.exitCode));
+  }
+  if (failures.length > 0) throw startError(failures, [...queued]);
+}
+
+function requestFor({ slot, definition }: Start) {
+  return { slot, definition, facts: { id: slot.replacement?.instanceId } };
+}
+
+function recordReady(session: Session, { slot, definition, isReused }: Start): void {
+  if (!slot.instance) return;
+  slot.instance.ready = true;
+  slot.state = isReused ? "reused" : "started";
+  slot.replacement = undefined;
+  const state = definition.traits.oneShot ? "completed" : slot.state;
+  session.emit({ type: "member-ready", member: slot.name, pid: slot.instance.process.pid, state });
+}
+
+function recordFailure(
+  session: Session,
+  { slot }: Start,
+  failure: StartFailure,
+  secrets: string[],
+): FailedStart {
+  const masker = createMasker();
+  for (const secret of secrets) masker.add(secret);
+  const output = slot.instance
+    ? lastLines(logPath(session.site, slot.name), LINES_IN_A_REPORT, slot.instance.logOffset)
+    : "";
+  const lines = output === "" ? [] : masker.mask(output).split("\n");
+  const finding = {
+    ...failure,
+    message: masker.mask(failure.message),
+    evidence: lines.map((line) => `${slot.name} | ${line.slice(0, 1_000)}`),
+  };
+  slot.state = "failed";
+  slot.code = failure.code;
+  session.emit({ type: "member-failed", member: slot.name, finding });
+  return { ...finding, member: slot.name };
+}
+
+function startError(failures: FailedStart[], heldBack: Start[]): StackwrightError {
+  const first = failures[0] as FailedStart;
+  const notAttempted = heldBack.map(({ slot }) => slot.name);
+  return new StackwrightError("failed", {
+    code: first.code,
+    message: failures.map(({ message }) => message).join("\n"),
+    evidence: [
+      ...failures.flatMap(({ evidence }) => evidence ?? []),
+      ...(notAttempted.length > 0 ? [`Not started as a result: ${notAttempted.join(", ")}`] : []),
+    ],
+    ...advise(first.remedy ?? "Whatever else started is still running. For the whole log:", [
+      "local",
+      "logs",
+      first.member,
+    ]),
+    details: { failures, notAttempted },
+  });
+}

@@ -1,0 +1,51 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { makePrivateFolder } from "../../journal/durable.ts";
+import { launchGated } from "../../process/gate.ts";
+import { observe } from "../../process/identity.ts";
+import { environmentOf } from "../../process/inspect.ts";
+import { processTable } from "../../process/table.ts";
+import { receiptPath } from "../state/evidence.ts";
+import type { Instance, StopRequest } from "../state/journal.ts";
+import type { Session } from "../state/session.ts";
+import { logPath, receiptsFolder } from "../state/site.ts";
+import { launchEnvironment } from "./launch.ts";
+
+/** Launches a member's own stop command like any other process: recorded first, and with a receipt. */
+export async function runStopCommand(session: Session, name: string, instance: Instance, stop: StopRequest) {
+  const { site, journal } = session;
+  const { command } = instance.traits.stop;
+  if (command === undefined) return;
+  const cwd = resolve(site.root, instance.traits.cwd);
+  makePrivateFolder(receiptsFolder(site, journal.space));
+  const gate = await launchGated({
+    command,
+    cwd: existsSync(cwd) ? cwd : site.stateFolder,
+    env: {
+      ...(await environmentFor(session, name, instance)),
+      STACKWRIGHT_PID: String(instance.process.pid),
+    },
+    logPath: logPath(site, name),
+    receiptPath: receiptPath(session, stop.id),
+  });
+  try {
+    stop.runner = gate.run(processTable());
+    await session.commit();
+    await gate.open();
+  } finally {
+    gate.close();
+  }
+}
+
+/** The waiter still has the environment that the instance was launched with, which is written nowhere. */
+async function environmentFor(
+  session: Session,
+  name: string,
+  instance: Instance,
+): Promise<NodeJS.ProcessEnv> {
+  const original = observe(instance.waiter) === "running" ? environmentOf(instance.waiter.pid) : undefined;
+  if (original) return original;
+  const { currentDefinition } = await import("../stack-file/current.ts");
+  const own = currentDefinition(session)?.members.find((member) => member.name === name)?.env;
+  return launchEnvironment(session, name, instance.id, { ...process.env, ...own });
+}

@@ -1,0 +1,160 @@
+import { failed } from "../../core/errors.ts";
+import { easeOff, poll } from "../../core/poll.ts";
+import { observe } from "../../process/identity.ts";
+import { type ProcessTable, processTable } from "../../process/table.ts";
+import { signalAll } from "../../process/tree.ts";
+import { type Evidence, look, resultIsUnknown } from "../state/evidence.ts";
+import { type Instance, occupied, type Slot, type StopRequest } from "../state/journal.ts";
+import type { Session } from "../state/session.ts";
+import { runStopCommand } from "./stop-command.ts";
+import { obstacleTo, rememberTree, unconfirmedStops } from "./stop-requests.ts";
+
+/** How long a process gets to die of SIGKILL, which it can put off only while stuck in the kernel. */
+const KILL_TIMEOUT_MS = 5_000;
+
+interface Job {
+  slot: Slot;
+  instance: Instance;
+  stop: StopRequest;
+  /** The jobs of its dependants, which finish first. */
+  after: Job[];
+  phase: "queued" | "asked" | "signalled" | "killed" | "confirmed" | "unconfirmed";
+  deadline: number;
+  signalled: Set<number>;
+  wasLive: boolean;
+  /** A process that forks and exits during a scan can hide its child, so one empty scan is not proof. */
+  wasEmpty: boolean;
+}
+
+interface Round {
+  session: Session;
+  evidence: Evidence;
+  /** Read after the scan, to check each token just before its signal. */
+  fresh: ProcessTable;
+}
+
+/**
+ * Carries out the committed stop requests among `slots`, dependants first, with one scan of the system a round.
+ * It can be repeated after a crash at any point. A confirmed stop removes the instance; the caller commits that.
+ */
+export async function carryOutStops(session: Session, slots: Slot[]): Promise<void> {
+  const jobs = jobsFor(slots);
+  if (jobs.length === 0) return;
+  const isActive = ({ phase }: Job) => phase === "asked" || phase === "signalled" || phase === "killed";
+  const canBegin = (job: Job) =>
+    job.phase === "queued" && job.after.every(({ phase }) => phase === "confirmed");
+  const { clock, signal } = session;
+  await poll({ clock, signal, delayMs: easeOff(1, 50) }, async () => {
+    const round = { session, evidence: look(session), fresh: processTable() };
+    for (const job of jobs.filter(isActive)) advance(job, round);
+    for (const job of jobs.filter(canBegin)) await begin(job, round);
+    return jobs.some(isActive) ? undefined : true;
+  });
+  if (jobs.every(({ phase }) => phase === "confirmed")) return;
+  const finding = unconfirmedStops(session.journal, look(session));
+  // What was overdue has ended in the meantime.
+  if (!finding) return carryOutStops(session, slots);
+  throw failed(finding.code, finding.message, finding);
+}
+
+function jobsFor(slots: Slot[]): Job[] {
+  const byName = new Map(occupied(slots).map((slot) => [slot.name, slot]));
+  const jobs = new Map<string, Job>();
+  for (const [name, slot] of byName) {
+    const { instance } = slot;
+    if (!instance.stop) continue;
+    const progress = { deadline: 0, signalled: new Set<number>(), wasLive: false, wasEmpty: false };
+    jobs.set(name, { slot, instance, stop: instance.stop, after: [], phase: "queued", ...progress });
+  }
+  for (const job of jobs.values()) {
+    // A set visits what is added during the loop, so this follows dependencies through members that stay.
+    const below = new Set(job.instance.traits.dependsOn);
+    for (const name of below) {
+      const other = jobs.get(name);
+      if (!other) for (const next of byName.get(name)?.instance.traits.dependsOn ?? []) below.add(next);
+      // Instances from different versions of the file can depend on each other in a circle.
+      else if (!waitsFor(job, other)) other.after.push(job);
+    }
+  }
+  return [...jobs.values()];
+}
+
+function waitsFor(job: Job, other: Job): boolean {
+  const earlier = new Set([job]);
+  for (const each of earlier) for (const next of each.after) earlier.add(next);
+  return earlier.has(other);
+}
+
+async function begin(job: Job, round: Round): Promise<void> {
+  const { slot, instance, stop } = job;
+  const { session, evidence } = round;
+  job.wasLive = evidence.mayLive(instance);
+  if (job.wasLive) session.emit({ type: "member-stopping", member: slot.name, pid: instance.process.pid });
+  const hasRun = evidence.runnerOf(stop).kind !== "never-ran";
+  const needsCommand = stop.via === "command" && !hasRun && evidence.stateOf(instance).kind === "running";
+  if (needsCommand) await runStopCommand(session, slot.name, instance, stop);
+  if (needsCommand || (stop.via === "command" && hasRun)) enter(job, "asked", session);
+  else beginSignals(job, round);
+}
+
+function enter(job: Job, phase: Job["phase"], { clock }: Session): void {
+  job.phase = phase;
+  job.deadline = clock.now() + (phase === "killed" ? KILL_TIMEOUT_MS : job.instance.traits.stop.timeoutMs);
+}
+
+function beginSignals(job: Job, round: Round): void {
+  Object.assign(job.stop, { via: "signal", overdue: false });
+  enter(job, "signalled", round.session);
+  signalTree(job, round);
+}
+
+function advance(job: Job, round: Round): void {
+  const { instance, stop } = job;
+  const { session, evidence } = round;
+  const isLate = session.clock.now() >= job.deadline;
+  const isEmpty = evidence.treeOf(instance).length === 0;
+  rememberTree(instance, evidence);
+  if (job.phase === "asked") {
+    const runner = evidence.runnerOf(stop);
+    if (runner.kind === "exited" && runner.exitCode === 0) {
+      if (isLate || evidence.stateOf(instance).kind !== "running") beginSignals(job, round);
+    } else if (isLate || runner.kind === "never-ran" || obstacleTo(instance, evidence)) giveUp(job);
+  } else if (isEmpty && job.wasEmpty) {
+    if (observe(instance.waiter, evidence.table) !== "running") confirm(job, round);
+    else if (isLate) signalAll([instance.waiter], "SIGKILL");
+  } else if (isLate && !isEmpty && (job.phase === "killed" || !instance.traits.stop.force)) {
+    giveUp(job);
+  } else {
+    if (isLate && !isEmpty) enter(job, "killed", session);
+    signalTree(job, round);
+  }
+}
+
+function signalTree(job: Job, { evidence, fresh }: Round): void {
+  const tree = evidence.treeOf(job.instance);
+  job.wasEmpty = tree.length === 0;
+  if (job.phase === "killed") signalAll(tree, "SIGKILL", fresh);
+  // A process that is shutting down may start helpers. They are left alone until it has gone.
+  else if (!tree.some(({ pid }) => job.signalled.has(pid))) {
+    job.signalled = new Set(tree.map(({ pid }) => pid));
+    signalAll(tree, job.instance.traits.stop.signal, fresh);
+  }
+}
+
+function giveUp(job: Job): void {
+  job.phase = "unconfirmed";
+  job.stop.overdue = true;
+  job.slot.state = "failed";
+}
+
+function confirm(job: Job, { session, evidence }: Round): void {
+  const { slot, instance } = job;
+  const forced = job.phase === "killed";
+  job.phase = "confirmed";
+  instance.stop = undefined;
+  // The record of such a one-shot is what keeps it from being silently run again.
+  if (!resultIsUnknown(instance, evidence.stateOf(instance))) slot.instance = undefined;
+  slot.state = job.wasLive ? "stopped" : "already-stopped";
+  slot.forced = forced || undefined;
+  if (job.wasLive) session.emit({ type: "member-stopped", member: slot.name, forced });
+}

@@ -1,0 +1,104 @@
+import { systemClock } from "../core/clock.ts";
+import { invalid, StackwrightError } from "../core/errors.ts";
+import { createMasker } from "../core/mask.ts";
+import type { OperationResult } from "../core/operation.ts";
+import { didYouMean } from "../core/words.ts";
+import type { LocalOptions } from "./events.ts";
+import { findTail, type LogReader, logReader, rotatedPath } from "./logs/reader.ts";
+import { wakeOnChange } from "./logs/wakeups.ts";
+import { currentDefinition } from "./stack-file/current.ts";
+import type { Stack } from "./state/evidence.ts";
+import { slotsOf } from "./state/journal.ts";
+import { journalFollower } from "./state/records.ts";
+import { logPath } from "./state/site.ts";
+import { locateSite } from "./state/spaces.ts";
+
+export type LocalLogEvent =
+  /** The names whose lines follow. It comes again when the stack gains one. */
+  { type: "log-sources"; members: string[] } | { type: "log"; member: string; line: string };
+
+export interface LocalLogsOptions extends LocalOptions<LocalLogEvent> {
+  /** @default every member and agent */
+  members?: string[];
+  /**
+   * How many of each log's last lines to begin with.
+   * @default 100
+   */
+  tail?: number;
+  /** Goes on until `signal` aborts. */
+  follow?: boolean;
+}
+
+/** How long a line with no newline yet is held back, and how often an unwatchable folder is looked at. */
+const QUIET_MS = 500;
+const READ_GAP_MS = 10;
+
+/** Gives each line of output as an event, with secrets masked. It never waits for the lock. */
+export async function localLogs(options: LocalLogsOptions = {}): Promise<OperationResult> {
+  const { members = [], tail = 100, signal, onEvent, clock = systemClock } = options;
+  const site = await locateSite({ cwd: options.cwd });
+  const masker = createMasker();
+  const readers = new Map<string, LogReader>();
+
+  function emit(member: string, text: string): void {
+    if (text === "") return;
+    for (const line of masker.mask(text.replace(/\r?\n$/, "")).split(/\r?\n/))
+      onEvent?.({ type: "log", member, line });
+  }
+  function drain(member: string, reader: LogReader, isQuiet: boolean): void {
+    const before = reader.unfinishedLine();
+    for (const lines of reader.read()) emit(member, lines);
+    if (!options.follow || (isQuiet && reader.unfinishedLine() === before)) emit(member, reader.flush());
+  }
+  /** Learns the stack's names and secrets, and begins on each log that is new. */
+  function learn(stack: Stack): void {
+    const definition = currentDefinition(stack);
+    for (const secret of definition?.secrets ?? []) masker.add(secret);
+    const known = new Set(
+      [...(definition?.members ?? []), ...slotsOf(stack.journal)].map(({ name }) => name),
+    );
+    for (const name of definition?.excluded ?? []) known.delete(name);
+    const unknown = members.find((name) => !known.has(name) && !readers.has(name));
+    if (unknown !== undefined)
+      throw invalid("MEMBER_UNKNOWN", `The stack has no member ${unknown}.${didYouMean(unknown, known)}`);
+    const added = [...(members.length > 0 ? new Set(members) : known)].filter((name) => !readers.has(name));
+    if (added.length > 0) onEvent?.({ type: "log-sources", members: [...readers.keys(), ...added] });
+    for (const name of added) {
+      const path = logPath(site, name);
+      const { offset, missing } = findTail(path, tail);
+      const reader = logReader(path, offset);
+      if (missing > 0)
+        drain(name, logReader(rotatedPath(path), findTail(rotatedPath(path), missing).offset), true);
+      drain(name, reader, false);
+      readers.set(name, reader);
+    }
+  }
+  function relearn(stack: Stack): void {
+    try {
+      learn(stack);
+    } catch (error) {
+      // The file is halfway through an edit. Nothing can have been launched from it, so nothing new needs masking.
+      if (!(error instanceof StackwrightError)) throw error;
+    }
+  }
+
+  const readJournal = journalFollower(site);
+  let journal = await readJournal();
+  learn({ site, journal });
+  const wakeups = wakeOnChange(site.stateFolder);
+  try {
+    while (options.follow && !signal?.aborted) {
+      const sleptAt = clock.now();
+      await wakeups.next(QUIET_MS, signal);
+      // A launch is journaled before it can print, so its secrets are learnt before its first line is read.
+      const latest = await readJournal();
+      if (latest !== journal) relearn({ site, journal: latest });
+      journal = latest;
+      for (const [name, reader] of readers) drain(name, reader, clock.now() - sleptAt >= QUIET_MS - 1);
+      await clock.sleep(READ_GAP_MS);
+    }
+  } finally {
+    wakeups.close();
+  }
+  return { outcome: "succeeded" };
+}

@@ -1,0 +1,42 @@
+import { rmSync } from "node:fs";
+import { refused } from "../core/errors.ts";
+import { advise } from "../core/finding.ts";
+import type { OperationResult } from "../core/operation.ts";
+import type { SpaceOptions } from "./events.ts";
+import { stopKeeper } from "./keeper/control.ts";
+import { steadyEvidence, unprovenProcesses } from "./lifecycle/settlement.ts";
+import { describeProcesses } from "./state/evidence.ts";
+import { occupied, slotsOf } from "./state/journal.ts";
+import { withStack } from "./state/session.ts";
+import { receiptsFolder } from "./state/site.ts";
+import { locateSite } from "./state/spaces.ts";
+
+export interface LocalReleaseResult extends OperationResult {
+  space: string;
+}
+
+/** Gives up the stack's space and pins, so that another folder can take the name. Logs and data stay. */
+export async function localRelease(options: SpaceOptions = {}): Promise<LocalReleaseResult> {
+  return withStack(await locateSite(options), "release", options, async (session) => {
+    const { site, journal } = session;
+    const { space } = journal;
+    if (session.isBlank) return { outcome: "unchanged", space };
+    const evidence = await steadyEvidence(session);
+    const unproven = unprovenProcesses(session, evidence);
+    if (unproven) throw refused(unproven.code, unproven.message, unproven);
+    const live = occupied(slotsOf(journal)).filter(({ instance }) => evidence.mayLive(instance));
+    if (live.length > 0) {
+      const down = ["local", "down", ...(options.space === undefined ? [] : ["--space", space])];
+      throw refused("STILL_RUNNING", `${space} is still running, so nothing was released.`, {
+        evidence: live.map(
+          ({ name, instance }) => `${name}: ${describeProcesses(evidence.treeOf(instance))}`,
+        ),
+        ...advise("Stop it first:", journal.agents.length > 0 ? [...down, "--with-agents"] : down),
+      });
+    }
+    await stopKeeper(session);
+    await session.remove();
+    if (session.rival === undefined) rmSync(receiptsFolder(site, space), { recursive: true, force: true });
+    return { outcome: "succeeded", space };
+  });
+}

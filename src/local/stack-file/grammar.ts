@@ -1,0 +1,105 @@
+import { NAME, NAME_RULE } from "../definition.ts";
+import { VARIABLE_NAME } from "./env-file.ts";
+import {
+  about,
+  anyText,
+  byteSize,
+  choice,
+  duration,
+  either,
+  flag,
+  list,
+  mapped,
+  matching,
+  named,
+  object,
+  oneOrMore,
+  text,
+  type ValueOf,
+  wholeNumber,
+} from "./fields.ts";
+
+const name = matching(`a name of ${NAME_RULE}`, NAME);
+const variableName = matching("a name of letters, digits and underscores", VARIABLE_NAME);
+const command = either(text, list(anyText));
+const env = about("Environment variables.", named(variableName, anyText));
+const when = choice("no", "on-failure", "always");
+
+const ready = object({
+  tcp: about("Ready when this port, or host:port, accepts a connection.", text),
+  http: about("Ready when this URL answers with a status below 400.", text),
+  log: about("Ready when a line of output matches this regular expression.", text),
+  command: about("Ready when this command exits with 0.", command),
+  timeout: about("How long to wait. Default: 60s, or 10m for a one-shot.", duration),
+  proxied: about("Something else, such as Docker, listens on the member's behalf.", flag),
+});
+
+const restart = object(
+  {
+    when,
+    backoff: about("The wait before the second restart in a row. It then doubles. Default: 100ms.", duration),
+    maxBackoff: about("The longest wait. Default: 30s.", duration),
+    limit: about("Restarts in a row before giving up. Default: no limit.", wholeNumber),
+  },
+  "when",
+);
+
+const stop = object({
+  signal: about(
+    "Sent to every process of the member. Default: SIGTERM.",
+    choice("SIGTERM", "SIGINT", "SIGQUIT", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGWINCH", "SIGKILL"),
+  ),
+  timeout: about("How long the member has to stop. Default: 10s.", duration),
+  command: about("Stops the member instead of a signal. Exiting with 0 is its receipt.", command),
+  force: about("Whether SIGKILL follows the timeout. Default: true.", flag),
+});
+
+const member = object(
+  {
+    command: about("A shell line, or a list of arguments.", command),
+    cwd: about("The folder to run in, relative to the stack file.", text),
+    env,
+    envFile: about("Env files for this member, relative to the stack file.", oneOrMore(text)),
+    dependsOn: about("Members that must be ready first, and that stop later.", oneOrMore(name)),
+    ready: about("How to tell that the member is ready.", ready),
+    oneShot: about("The member runs to its end, and must exit with 0.", flag),
+    restart: about(
+      "When to start the member again after it exits. Default: no.",
+      either(
+        mapped(when, (value): ValueOf<typeof restart> => ({ when: value })),
+        restart,
+      ),
+    ),
+    stop: about("How to stop the member.", stop),
+    modes: about("The modes that have this member. Default: all.", oneOrMore(name)),
+    address: about("The port, or host:port, that it serves. Default: that of its readiness check.", text),
+    uses: about("Addresses served by other stacks, which then refuse to stop under it.", oneOrMore(text)),
+    data: about("The folders and files that a backup holds.", oneOrMore(text)),
+  },
+  "command",
+);
+
+export const stackFile = object(
+  {
+    name: about("The stack's space. Default: the folder's name.", name),
+    members: about("The stack's processes, by name.", named(name, member)),
+    env,
+    envFile: about("Env files for every member. Default: .env, if there is one.", oneOrMore(text)),
+    modes: about("The stack's modes. The first is the default, and the first up pins one.", list(name)),
+    inputs: about(
+      "Values that the first up pins, each with its default, used as ${{ name }}.",
+      named(variableName, anyText),
+    ),
+    pidFiles: about("Pid files of processes that depend on the stack.", oneOrMore(text)),
+    logLimit: about("The size at which a log is rotated. Default: 10MB.", byteSize),
+  },
+  "members",
+);
+
+export type DeclaredStack = ValueOf<typeof stackFile>;
+export type DeclaredMember = ValueOf<typeof member>;
+
+export function stackFileSchema(): string {
+  const header = { $schema: "http://json-schema.org/draft-07/schema#", title: "stackwright.yaml" };
+  return `${JSON.stringify({ ...header, ...stackFile.schema }, null, 2)}\n`;
+}

@@ -1,0 +1,87 @@
+import { invalid, refused } from "../../core/errors.ts";
+import { advise } from "../../core/finding.ts";
+import { didYouMean } from "../../core/words.ts";
+import type { Pins } from "../definition.ts";
+import type { DeclaredStack } from "./grammar.ts";
+
+export const RESERVED_INPUTS = ["mode", "space", "root"];
+
+export interface PinRequest {
+  /** @default the pinned mode, or else the stack file's first */
+  mode?: string;
+  /** Values for the stack file's inputs. Each defaults to its pinned value, or else to the file's. */
+  set?: Record<string, string>;
+}
+
+const UNPIN = advise(
+  "Leave the request out to use what is pinned. To pin something else, stop the stack and release it:",
+  ["local", "down"],
+  ["local", "release"],
+);
+
+/** The mode and inputs to run with. What is pinned beats a default, and a request that differs from it refuses. */
+export function choosePins(declared: DeclaredStack, request: PinRequest, pinned: Pins | undefined): Pins {
+  const values = new Map(declared.inputs);
+  const held = new Map(pinned?.inputs.map(({ name, value }) => [name, value]));
+  for (const [name, value] of Object.entries(request.set ?? {})) {
+    if (!values.has(name)) {
+      throw invalid("INPUT_UNKNOWN", `The stack has no input ${name}.${didYouMean(name, values.keys())}`);
+    }
+    if (held.has(name) && held.get(name) !== value) {
+      throw refused("INPUT_PINNED", `The input ${name} is pinned to ${held.get(name)}, not ${value}.`, UNPIN);
+    }
+    values.set(name, value);
+  }
+  const inputs = [...new Map([...values, ...held])].map(([name, value]) => ({ name, value }));
+  return { mode: chooseMode(declared.modes ?? [], request.mode, pinned?.mode), inputs };
+}
+
+function chooseMode(modes: string[], requested: string | undefined, pinned: string | undefined) {
+  if (requested !== undefined && !modes.includes(requested)) {
+    const hint =
+      modes.length > 0 ? didYouMean(requested, modes) || ` Its modes are ${modes.join(", ")}.` : "";
+    throw invalid("MODE_UNKNOWN", `The stack has no mode ${requested}.${hint}`);
+  }
+  if (pinned === undefined) return requested ?? modes[0];
+  if (requested !== undefined && requested !== pinned) {
+    throw refused("MODE_PINNED", `The stack is pinned to the mode ${pinned}, not ${requested}.`, UNPIN);
+  }
+  if (!modes.includes(pinned)) {
+    throw refused(
+      "MODE_PINNED",
+      `The stack is pinned to the mode ${pinned}, which its file no longer has.`,
+      UNPIN,
+    );
+  }
+  return pinned;
+}
+
+const REFERENCE = /\$\{\{ *(\w+) *\}\}/g;
+
+export function fillText(text: string, valueFor: (name: string) => string): string {
+  return text.replace(REFERENCE, (_, name: string) => valueFor(name));
+}
+
+/**
+ * In a shell line a value is never pasted, where it could become syntax. The reference becomes a variable,
+ * quoted to suit its place, and the value goes into `env`.
+ */
+export function fillShellLine(
+  line: string,
+  valueFor: (name: string) => string,
+  env: Map<string, string>,
+): string {
+  let quote = "";
+  return line.replace(new RegExp(`${REFERENCE.source}|\\\\[\\\\"']|["']`, "g"), (token, name?: string) => {
+    if (name === undefined) {
+      // A backslash escapes nothing between single quotes.
+      const mark = quote === "'" ? token.slice(-1) : token;
+      if (mark === quote) quote = "";
+      else if (quote === "" && mark.length === 1) quote = mark;
+      return token;
+    }
+    env.set(`STACKWRIGHT_INPUT_${name}`, valueFor(name));
+    const variable = `\${STACKWRIGHT_INPUT_${name}}`;
+    return quote === '"' ? variable : `${quote}"${variable}"${quote}`;
+  });
+}

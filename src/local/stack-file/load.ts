@@ -1,0 +1,63 @@
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
+import { readText } from "../../core/read-text.ts";
+import { didYouMean } from "../../core/words.ts";
+import { noStackFile, stackFileIn } from "../state/site.ts";
+import { readEnvFile } from "./env-file.ts";
+import { RESERVED_INPUTS } from "./inputs.ts";
+import { parseProcfile } from "./procfile.ts";
+import { MAX_FILE_BYTES, type StackFile } from "./stack-file.ts";
+import { parseStackYaml } from "./yaml.ts";
+
+const MAX_MEMBERS = 2_000;
+
+/** Reads and checks the root's stack file or Procfile. */
+export function loadStackFile(root: string): StackFile {
+  const path = stackFileIn(root);
+  if (path === undefined) throw noStackFile(root);
+  const text = readText(path, MAX_FILE_BYTES);
+  const file =
+    basename(path) === "Procfile" ? parseProcfile(text, path, portIn(root)) : parseStackYaml(text, path);
+  checkNames(file);
+  checkCycles(file);
+  return file;
+}
+
+function portIn(root: string): string | undefined {
+  const path = join(root, ".env");
+  return (existsSync(path) ? readEnvFile(path).get("PORT") : undefined) ?? process.env.PORT;
+}
+
+function checkNames({ declared: { members, modes = [], inputs }, fail }: StackFile): void {
+  if (members.size === 0) fail(["members"], "must name at least one member.");
+  if (members.size > MAX_MEMBERS) fail(["members"], `has more than the limit of ${MAX_MEMBERS}.`);
+  for (const name of RESERVED_INPUTS) if (inputs?.has(name)) fail(["inputs", name], "is a built-in name.");
+  for (const [name, member] of members) {
+    for (const [index, other] of (member.dependsOn ?? []).entries()) {
+      if (members.has(other)) continue;
+      const problem = `names ${other}, which is not a member.${didYouMean(other, members.keys())}`;
+      fail(["members", name, "dependsOn", index], problem);
+    }
+    for (const [index, mode] of (member.modes ?? []).entries()) {
+      if (modes.includes(mode)) continue;
+      const problem = `names ${mode}, which is not in the stack's modes.${didYouMean(mode, modes)}`;
+      fail(["members", name, "modes", index], problem);
+    }
+  }
+}
+
+function checkCycles({ declared: { members }, fail }: StackFile): void {
+  const cleared = new Set<string>();
+  const trail: string[] = [];
+  function visit(name: string): void {
+    if (cleared.has(name)) return;
+    if (trail.includes(name)) {
+      const cycle = [...trail.slice(trail.indexOf(name)), name].join(" -> ");
+      fail(["members", name, "dependsOn"], `goes round in a circle: ${cycle}.`);
+    }
+    trail.push(name);
+    for (const other of members.get(name)?.dependsOn ?? []) visit(other);
+    cleared.add(trail.pop() as string);
+  }
+  for (const name of members.keys()) visit(name);
+}

@@ -1,0 +1,78 @@
+import { existsSync } from "node:fs";
+import { isAbsolute, join, normalize, resolve } from "node:path";
+import { didYouMean } from "../../core/words.ts";
+import type { StackDefinition } from "../definition.ts";
+import { pinsOf, type StackJournal } from "../state/journal.ts";
+import { readEnvFile } from "./env-file.ts";
+import type { Path } from "./fields.ts";
+import type { DeclaredMember } from "./grammar.ts";
+import { choosePins, fillText, type PinRequest } from "./inputs.ts";
+import { resolveMember, type Scope } from "./resolve-member.ts";
+import { envFileSecrets, inheritedSecrets, namedSecrets } from "./secrets.ts";
+import type { StackFile } from "./stack-file.ts";
+
+const DEFAULT_LOG_LIMIT = 10 * 1024 * 1024;
+
+/** Chooses the mode, fills in the inputs and reads the env files. */
+export function resolveStack(
+  file: StackFile,
+  journal: StackJournal,
+  request: PinRequest = {},
+): StackDefinition {
+  const { declared, fail } = file;
+  const { root, space } = journal;
+  const pins = choosePins(declared, request, pinsOf(journal));
+  const values = new Map(pins.inputs.map(({ name, value }) => [name, value]));
+  values.set("root", root).set("space", space);
+  if (pins.mode !== undefined) values.set("mode", pins.mode);
+  const valueAt = (path: Path) => (name: string) =>
+    values.get(name) ?? fail(path, `uses ${name}, which is not an input.${didYouMean(name, values.keys())}`);
+
+  const secrets = new Set(inheritedSecrets());
+  const envFiles = new Map<string, Map<string, string>>();
+  function variablesIn(path: string): Map<string, string> {
+    const variables = envFiles.get(path) ?? readEnvFile(path);
+    if (!envFiles.has(path)) for (const secret of envFileSecrets(variables)) secrets.add(secret);
+    envFiles.set(path, variables);
+    return variables;
+  }
+  function environment({ env = new Map(), envFile = [] }: Pick<DeclaredMember, "env" | "envFile">, at: Path) {
+    const paths = envFile.map((path) => resolve(root, fillText(path, valueAt([...at, "envFile"]))));
+    const inline = [...env].map(([name, value]): [string, string] => [
+      name,
+      fillText(value, valueAt([...at, "env", name])),
+    ]);
+    for (const secret of namedSecrets(inline)) secrets.add(secret);
+    return [...paths.flatMap((path) => [...variablesIn(path)]), ...inline];
+  }
+
+  const envFile = declared.envFile ?? (existsSync(join(root, ".env")) ? [".env"] : []);
+  const shared = environment({ env: declared.env, envFile }, []);
+  const applies = (name: string) => declared.members.get(name)?.modes?.includes(pins.mode ?? "") ?? true;
+  const members = [...declared.members]
+    .filter(([name]) => applies(name))
+    .map(([name, member]) => {
+      const at = ["members", name];
+      const scope: Scope = {
+        env: new Map([...shared, ...environment(member, at)]),
+        valueAt: (...path) => valueAt([...at, ...path]),
+        fail: (path, problem) => fail([...at, ...path], problem),
+      };
+      return resolveMember(name, { ...member, dependsOn: member.dependsOn?.filter(applies) }, scope);
+    });
+
+  const pidFiles = (declared.pidFiles ?? []).map((template, index) => {
+    const path = normalize(fillText(template, valueAt(["pidFiles", index])));
+    const isOutside = isAbsolute(path) || path.split("/")[0] === "..";
+    return isOutside ? fail(["pidFiles", index], "must be inside the stack's folder.") : path;
+  });
+  return {
+    pins,
+    members,
+    excluded: [...declared.members.keys()].filter((name) => !applies(name)),
+    env: Object.fromEntries(shared),
+    pidFiles,
+    logLimitBytes: declared.logLimit ?? DEFAULT_LOG_LIMIT,
+    secrets: [...secrets],
+  };
+}

@@ -1,0 +1,86 @@
+import {
+  constructFromEvents,
+  EVENT_ID,
+  type Event,
+  FAILSAFE_SCHEMA,
+  getScalarValue,
+  mergeTag,
+  parseEvents,
+  realMapTag,
+  YAMLException,
+} from "js-yaml";
+import type { Path } from "./fields.ts";
+import { stackFile } from "./grammar.ts";
+import { badLine, type StackFile } from "./stack-file.ts";
+
+const MAX_DEPTH = 32;
+const MAX_EXPANDED_SIZE = 4_000_000;
+
+export function parseStackYaml(text: string, file: string): StackFile {
+  const { events, document } = parse(text, file);
+  function fail(path: Path, problem: string): never {
+    const line = text.slice(0, offsetOf(path, events, text)).split("\n").length;
+    throw badLine(file, line, `${path.join(".") || "The file"} ${problem}`);
+  }
+  let spent = 0;
+  function spend(size: number): void {
+    spent += size + 10;
+    if (spent > MAX_EXPANDED_SIZE) fail([], `expands past the limit of ${MAX_EXPANDED_SIZE} characters.`);
+  }
+  return { declared: stackFile.read(document, [], { fail, spend }), fail };
+}
+
+function parse(source: string, file: string): { events: Event[]; document: unknown } {
+  // Scalars stay text, so `012`, `1.10` and `no` reach a member's environment as they were written.
+  const schema = FAILSAFE_SCHEMA.withTags(mergeTag, realMapTag);
+  try {
+    const events = parseEvents(source, { maxDepth: MAX_DEPTH });
+    const [document = "", ...rest] = constructFromEvents(events, {
+      source,
+      schema,
+      maxTotalMergeKeys: 200_000,
+    });
+    if (rest.some((extra) => extra !== ""))
+      throw badLine(file, 1, "The file holds more than one YAML document.");
+    return { events, document };
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    // The library's snippet, and the end of some reasons, quote the file, which may hold secrets.
+    const reason = error.reason.replace(/(: | "| !).*/s, "");
+    const line = (error.mark?.line ?? 0) + 1;
+    const needsQuotes = source.split("\n")[line - 1]?.includes("${{");
+    const hint = needsQuotes ? " Inside { } or [ ], put quotes around a value that holds ${{ }}." : "";
+    throw badLine(file, line, `This is not valid YAML: ${reason}.${hint}`);
+  }
+}
+
+/** Where the key or item at `path` is written, or else the nearest one around it. */
+function offsetOf(path: Path, events: Event[], text: string): number {
+  let [index, offset] = [1, 0];
+  for (const step of path) {
+    const children = childrenOf(index, events);
+    const isMapping = events[index]?.type === EVENT_ID.MAPPING;
+    const position = children.findIndex((child, nth) => {
+      const event = events[child];
+      if (!isMapping) return nth === step;
+      return nth % 2 === 0 && event?.type === EVENT_ID.SCALAR && getScalarValue(text, event) === step;
+    });
+    const found = events[children[position] ?? -1];
+    if (!found) break;
+    if (found.type === EVENT_ID.SCALAR) offset = Math.max(offset, found.valueStart);
+    index = children[isMapping ? position + 1 : position] ?? -1;
+  }
+  return offset;
+}
+
+function childrenOf(parent: number, events: Event[]): number[] {
+  const opens = (index: number) =>
+    events[index]?.type === EVENT_ID.MAPPING || events[index]?.type === EVENT_ID.SEQUENCE;
+  const children: number[] = [];
+  for (let index = parent + 1, depth = opens(parent) ? 1 : 0; depth > 0; index++) {
+    if (events[index]?.type === EVENT_ID.POP) depth--;
+    else if (depth === 1) children.push(index);
+    if (opens(index)) depth++;
+  }
+  return children;
+}

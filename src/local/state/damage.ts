@@ -1,0 +1,48 @@
+import { join } from "shlex";
+import { StackwrightError } from "../../core/errors.ts";
+import { observe, processGone } from "../../process/identity.ts";
+import { environmentOf } from "../../process/inspect.ts";
+import { processTable } from "../../process/table.ts";
+import { occupied, type StackJournal, slotsOf } from "./journal.ts";
+import type { Site } from "./site.ts";
+
+/** Adds what still runs, and the way out, to the refusal of a copy of the journal. */
+export function explainDamage(
+  error: StackwrightError,
+  location: string,
+  site: Site,
+  intactCopy: StackJournal | undefined,
+): StackwrightError {
+  const running = intactCopy ? recordedIn(intactCopy) : markedWith(site.root);
+  const moveAside = `\n  ${join(["mv", location, `${location}.damaged`])}`;
+  const wayOut = intactCopy
+    ? `The stack's other copy of the journal is intact. Move this one aside, and the next command carries on from that one:${moveAside}`
+    : `No intact copy was found. End any process of the stack yourself, then move the file aside:${moveAside}`;
+  return new StackwrightError(error.outcome, {
+    ...error.toFinding(),
+    evidence:
+      running.length > 0
+        ? running.map(({ name, pid }) => `${name} still runs as PID ${pid}`)
+        : ["No running member was found."],
+    remedy: error.remedy ?? wayOut,
+    details: { running },
+  });
+}
+
+function recordedIn(journal: StackJournal): { name: string; pid: number }[] {
+  const table = processTable();
+  return occupied(slotsOf(journal))
+    .filter(({ instance }) => !processGone(observe(instance.process, table)))
+    .map(({ name, instance }) => ({ name, pid: instance.process.pid }));
+}
+
+/** With no record left, a member is the child of a waiter that carries the root in its environment. */
+function markedWith(root: string): { name: string; pid: number }[] {
+  const entries = processTable().all();
+  return entries.flatMap(({ pid, parent, session }) => {
+    const env = parent === session ? environmentOf(parent) : undefined;
+    return env?.STACKWRIGHT_ROOT === root && env.STACKWRIGHT_MEMBER
+      ? [{ name: env.STACKWRIGHT_MEMBER, pid }]
+      : [];
+  });
+}

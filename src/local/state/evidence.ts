@@ -1,0 +1,83 @@
+import { constants } from "node:os";
+import { join } from "node:path";
+import { observeRun, type RunState } from "../../process/gate.ts";
+import { observe } from "../../process/identity.ts";
+import { type ProcessEntry, type ProcessTable, processTable } from "../../process/table.ts";
+import { findTrees } from "../../process/tree.ts";
+import { type Instance, occupied, type StackJournal, type StopRequest, slotsOf } from "./journal.ts";
+import { logPath, receiptsFolder, type Site } from "./site.ts";
+
+export interface Stack {
+  site: Site;
+  journal: StackJournal;
+}
+
+/** One look at what the system shows of a stack. Each fact is read when it is first asked for. */
+export interface Evidence {
+  table: ProcessTable;
+  stateOf(instance: Instance): RunState;
+  /** The state of a stop command, or `never-ran` if none has been launched. */
+  runnerOf(stop: StopRequest): RunState;
+  /** Every live process of the instance, which may outlast its main one. */
+  treeOf(instance: Instance): ProcessEntry[];
+  /** Whether any process of the instance is not proven gone. */
+  mayLive(instance: Instance): boolean;
+  keeperRuns(): boolean;
+}
+
+export function receiptPath({ site, journal }: Stack, id: string): string {
+  return join(receiptsFolder(site, journal.space), id);
+}
+
+export function look(stack: Stack): Evidence {
+  const { site, journal } = stack;
+  const table = processTable();
+  const states = new Map<string, RunState>();
+  let trees: Map<string, ProcessEntry[]> | undefined;
+
+  function stateOf(instance: Instance): RunState {
+    const state = states.get(instance.id) ?? observeRun(instance, receiptPath(stack, instance.id), table);
+    states.set(instance.id, state);
+    return state;
+  }
+  function treeOf({ id }: Instance): ProcessEntry[] {
+    trees ??= findTrees(
+      occupied(slotsOf(journal)).map(({ name, instance }) => ({
+        ...instance,
+        logPath: logPath(site, name),
+        seen: instance.stop?.seen,
+      })),
+      table,
+    );
+    return trees.get(id) ?? [];
+  }
+  return {
+    table,
+    stateOf,
+    treeOf,
+    runnerOf: ({ id, runner }) =>
+      runner ? observeRun(runner, receiptPath(stack, id), table) : { kind: "never-ran" },
+    mayLive: (instance) =>
+      ["running", "unknown"].includes(stateOf(instance).kind) || treeOf(instance).length > 0,
+    keeperRuns() {
+      const keeper = journal.keeper?.process;
+      return keeper !== undefined && observe(keeper, table) === "running" && !table.get(keeper.pid)?.isDying;
+    },
+  };
+}
+
+/** Whether a one-shot ended without anyone learning how. */
+export function resultIsUnknown(instance: Instance, state: RunState): boolean {
+  const isLost = state.kind === "exited" && state.exitCode === undefined;
+  return isLost && instance.traits.oneShot && !instance.ready;
+}
+
+export function describeExit(exitCode: number | undefined): string {
+  if (exitCode === undefined) return "ended with no exit code recorded";
+  const signal = Object.entries(constants.signals).find(([, number]) => number === exitCode - 128)?.[0];
+  return `exited with code ${exitCode}${signal ? ` (${signal})` : ""}`;
+}
+
+export function describeProcesses(entries: ProcessEntry[]): string {
+  return entries.map(({ pid, name }) => `PID ${pid} (${name})`).join(", ");
+}

@@ -1,0 +1,118 @@
+import type { Run } from "../../process/gate.ts";
+import type { ProcessIdentity } from "../../process/identity.ts";
+import type { Sighting } from "../../process/tree.ts";
+import type { Pins, Traits } from "../definition.ts";
+
+/** All that is known of one stack. It holds no environment value. */
+export interface StackJournal {
+  /** Rises with each commit. Of the two copies, the higher is the truth. */
+  sequence: number;
+  root: string;
+  rootId: string;
+  space: string;
+  /** What the last `up` ran with. It binds only once something has been launched: see {@link pinsOf}. */
+  pins?: Pins;
+  hasLaunched: boolean;
+  members: Member[];
+  agents: Agent[];
+  keeper?: Keeper;
+  pidFiles: string[];
+  operation?: Operation;
+  /** The last operation that had to be settled from evidence. */
+  settled?: Operation;
+}
+
+export interface Operation {
+  id: string;
+  kind: "up" | "restart" | "down" | "preserve" | "resume";
+  /** `applying` has no outcome yet. `partial` left some members as asked and others not. */
+  phase: "applying" | "completed" | "partial" | "failed";
+  recordedAt: string;
+  withAgents: boolean;
+  /** The maintenance attempt that a preserve or resume serves, and that alone decides its outcome. */
+  maintenanceAttemptId?: string;
+}
+
+/** What the last operation did with a member. Whether it runs now is never read from here. */
+export type MemberState =
+  "planned" | "not-attempted" | "started" | "reused" | "stopped" | "already-stopped" | "failed" | "unknown";
+
+/** A member or an agent: a name with at most one instance. */
+export interface Slot {
+  name: string;
+  state: MemberState;
+  instance?: Instance;
+  /** Its last stop needed SIGKILL. */
+  forced?: boolean;
+}
+
+export interface Member extends Slot {
+  /** The pinned mode does not have it, so it has no instance. */
+  excluded?: boolean;
+  /** Why it failed. */
+  code?: string;
+  /** The instance that will follow the present one, journaled before that one is retired. */
+  replacement?: { operation: string; instanceId: string; revision: string };
+}
+
+export interface Agent extends Slot {
+  command: string[];
+  cwd: string;
+}
+
+export interface Instance extends Run {
+  id: string;
+  revision: string;
+  traits: Traits;
+  /** Milliseconds since the epoch. */
+  startedAt: number;
+  /** Where its output starts in the log. */
+  logOffset: number;
+  /** It has passed its readiness check. For a one-shot, this is the durable record that it exited with 0. */
+  ready: boolean;
+  /** It is a one-shot that left no receipt, and the user has vouched for it. */
+  assumedDone?: boolean;
+  restarts: number;
+  /** The restarts since it last ran steadily. */
+  streak: number;
+  stop?: StopRequest;
+}
+
+/** Journaled before the first signal, and retained until the stop is confirmed. */
+export interface StopRequest {
+  id: string;
+  /** A stop by command becomes one by signal, for what is left, once the command's receipt is in. */
+  via: "signal" | "command";
+  /** The stop command's process. Its receipt is named after the request. */
+  runner?: Run;
+  /** The instance's processes when last looked for. */
+  seen: Sighting[];
+  /** It was carried out to its deadline without being confirmed. */
+  overdue: boolean;
+}
+
+export interface Keeper {
+  process: ProcessIdentity;
+  /** A digest of the definitions that it was given. */
+  revision: string;
+}
+
+export type Occupied<S extends Slot = Slot> = S & { instance: Instance };
+
+export function occupied<S extends Slot>(slots: readonly S[]): Occupied<S>[] {
+  return slots.filter((slot): slot is Occupied<S> => slot.instance !== undefined);
+}
+
+export function slotsOf(journal: StackJournal): Slot[] {
+  return [...journal.members, ...journal.agents];
+}
+
+/** A stack that never started pins nothing. */
+export function pinsOf(journal: StackJournal): Pins | undefined {
+  return journal.hasLaunched ? journal.pins : undefined;
+}
+
+/** Unique, not secret. Loading `node:crypto` for it would slow every command. */
+export function newId(): string {
+  return Date.now().toString(36) + Math.random().toString(36).slice(2, 12);
+}

@@ -1,0 +1,107 @@
+import { statSync } from "node:fs";
+import { basename, join } from "node:path";
+import { StackwrightError } from "../../core/errors.ts";
+import type { Journal, Snapshot } from "../../journal/journal.ts";
+import { explainDamage } from "./damage.ts";
+import type { StackJournal } from "./journal.ts";
+import { JOURNAL_FILE, type Site, stackFileIn } from "./site.ts";
+import { journalIn, readSpaces } from "./spaces.ts";
+
+// The journal is kept twice: in the project, and per user under the stack's space. Either copy alone finds the
+// members. The per-user copy is written first, because creating it is what claims the space.
+
+export interface Records {
+  /** The later of the two copies, or a blank journal. Operations change it in place, then commit. */
+  journal: StackJournal;
+  isBlank: boolean;
+  /** The other root that the space belongs to. */
+  rival?: string;
+  /** The root that the project's journal was copied from. Such a journal is never acted on. */
+  copiedFrom?: string;
+  /** Makes `journal` durable in both places. */
+  commit(): Promise<void>;
+  remove(): Promise<void>;
+}
+
+export async function readRecords(site: Site): Promise<Records> {
+  const isOurs = (journal?: StackJournal) => journal?.root === site.root || journal?.rootId === site.rootId;
+  const recordedSpace = async () =>
+    (await readSpaces(site.spacesFolder)).find((each) => isOurs(each.journal));
+
+  const project = await readCopy(
+    journalIn(site.stateFolder),
+    site,
+    async () => (await recordedSpace())?.journal,
+  );
+  const inProject = isOurs(project.found) ? project.found : undefined;
+  const space = inProject?.space ?? (await recordedSpace())?.space ?? (await declaredSpace(site.root));
+  const perUser = await readCopy(journalIn(join(site.spacesFolder, space)), site, async () => inProject);
+  const inSpace = isOurs(perUser.found) ? perUser.found : undefined;
+
+  const latest = (inSpace?.sequence ?? -1) > (inProject?.sequence ?? -1) ? inSpace : inProject;
+  const blank = { sequence: 0, space, hasLaunched: false, members: [], agents: [], pidFiles: [] };
+  const journal = { ...(latest ?? blank), root: site.root, rootId: site.rootId };
+  const rival = inSpace ? undefined : perUser.found?.root;
+  const copies = rival === undefined ? [perUser, project] : [project];
+  return {
+    journal,
+    isBlank: latest === undefined,
+    rival,
+    copiedFrom: inProject ? undefined : project.found?.root,
+    async commit() {
+      journal.sequence++;
+      for (const copy of copies) await copy.write(journal);
+    },
+    async remove() {
+      for (const copy of copies.toReversed()) await copy.remove();
+    },
+  };
+}
+
+/**
+ * For those that watch a stack for long: gives the same object until the journal changes, and holds on to the last
+ * one that could be read.
+ */
+export function journalFollower(site: Site): () => Promise<StackJournal> {
+  let last: { stamp: string; journal: Promise<StackJournal> } | undefined;
+  return () => {
+    const stats = statSync(join(site.stateFolder, JOURNAL_FILE), { throwIfNoEntry: false });
+    const stamp = `${stats?.ino} ${stats?.ctimeMs}`;
+    if (stamp !== last?.stamp) {
+      const previous = last?.journal;
+      const journal = readRecords(site).then(
+        (records) => records.journal,
+        (error) => previous ?? Promise.reject(error),
+      );
+      last = { stamp, journal };
+    }
+    return last.journal;
+  };
+}
+
+async function declaredSpace(root: string): Promise<string> {
+  const { loadStackFile } = await import("../stack-file/load.ts");
+  return (stackFileIn(root) && loadStackFile(root).declared.name) || basename(root) || "root";
+}
+
+async function readCopy(
+  file: Journal<StackJournal>,
+  site: Site,
+  other: () => Promise<StackJournal | undefined>,
+) {
+  let snapshot: Snapshot<StackJournal> | undefined;
+  try {
+    snapshot = await file.read();
+  } catch (error) {
+    throw error instanceof StackwrightError
+      ? explainDamage(error, file.location, site, await other())
+      : error;
+  }
+  return {
+    found: snapshot?.value,
+    async write(journal: StackJournal) {
+      snapshot = await file.write(snapshot, journal);
+    },
+    remove: async () => snapshot && file.remove(snapshot),
+  };
+}

@@ -1,0 +1,66 @@
+import { existsSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { invalid, refused, type StackwrightError } from "../../core/errors.ts";
+import { advise } from "../../core/finding.ts";
+import { userStateFolder } from "../../journal/state-folder.ts";
+
+/** Where one stack lives. */
+export interface Site {
+  root: string;
+  /** Survives renaming the root, and differs in a copy of it. */
+  rootId: string;
+  /** Holds the journal, the lock and the logs. */
+  stateFolder: string;
+  /** The per-user folder with a subfolder for each space. */
+  spacesFolder: string;
+}
+
+export const JOURNAL_FILE = "journal.json";
+const STACK_FILES = ["stackwright.yaml", "stackwright.yml", "Procfile"];
+
+export const spacesFolder = () => join(userStateFolder(), "spaces");
+export const lockPath = (site: Site) => join(site.stateFolder, "lock");
+export const logPath = (site: Site, name: string) => join(site.stateFolder, `${name}.log`);
+/** Receipts are kept per user, where cleaning the project cannot take a running member's. */
+export const receiptsFolder = (site: Site, space: string) => join(site.spacesFolder, space, "receipts");
+
+export function siteAt(root: string): Site {
+  const stateFolder = join(root, ".stackwright");
+  return { root, rootId: folderId(root) ?? "", stateFolder, spacesFolder: spacesFolder() };
+}
+
+export function folderId(path: string): string | undefined {
+  const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+  return stats && `${stats.dev}:${stats.ino}:${stats.birthtimeNs}`;
+}
+
+export function ignoreInGit({ stateFolder }: Site): void {
+  const path = join(stateFolder, ".gitignore");
+  if (!existsSync(path)) writeFileSync(path, "*\n", { mode: 0o600 });
+}
+
+export function stackFileIn(folder: string): string | undefined {
+  return STACK_FILES.map((name) => join(folder, name)).find((path) => existsSync(path));
+}
+
+/** `start` and each folder above it, nearest first. */
+export function foldersUpFrom(start: string): string[] {
+  if (!existsSync(start)) throw noStackFile(start);
+  const folders = [realpathSync.native(start)];
+  for (let last = folders[0] as string; dirname(last) !== last; last = dirname(last))
+    folders.push(dirname(last));
+  return folders;
+}
+
+export function noStackFile(folder: string): StackwrightError {
+  const message = `There is no stackwright.yaml or Procfile in ${folder} or above it.`;
+  return invalid("NO_STACK_FILE", message, advise("Create one with:", ["local", "init"]));
+}
+
+export function requireSupportedSystem(): void {
+  if (process.platform === "linux" || process.platform === "darwin") return;
+  throw refused("UNSUPPORTED_SYSTEM", "Local stacks need Linux or macOS.", {
+    remedy:
+      "On Windows, run this inside WSL (install it with `wsl --install`). The AWS commands work as they are.",
+  });
+}

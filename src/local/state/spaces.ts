@@ -1,0 +1,75 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { invalid, StackwrightError } from "../../core/errors.ts";
+import { didYouMean } from "../../core/words.ts";
+import { fileStore } from "../../journal/file-store.ts";
+import { type Journal, openJournal } from "../../journal/journal.ts";
+import type { SpaceOptions } from "../events.ts";
+import { STACK_FORMAT } from "./format.ts";
+import type { StackJournal } from "./journal.ts";
+import {
+  foldersUpFrom,
+  JOURNAL_FILE,
+  noStackFile,
+  requireSupportedSystem,
+  type Site,
+  siteAt,
+  spacesFolder,
+  stackFileIn,
+} from "./site.ts";
+
+export function journalIn(folder: string): Journal<StackJournal> {
+  return openJournal(fileStore(folder), JOURNAL_FILE, STACK_FORMAT);
+}
+
+export type SpaceRecord = { space: string; journal?: StackJournal; error?: StackwrightError };
+
+/** Every space of this user, with its record or the reason that it cannot be read. */
+export async function readSpaces(folder: string): Promise<SpaceRecord[]> {
+  const names = existsSync(folder) ? readdirSync(folder).sort() : [];
+  const recorded = names.filter((space) => existsSync(join(folder, space, JOURNAL_FILE)));
+  return Promise.all(
+    recorded.map(async (space) => {
+      try {
+        return { space, journal: (await journalIn(join(folder, space)).read())?.value };
+      } catch (error) {
+        if (error instanceof StackwrightError) return { space, error };
+        throw error;
+      }
+    }),
+  );
+}
+
+/** The stack that a command is about. A journal or a per-user record finds one whose stack file has gone. */
+export async function locateSite({
+  cwd = process.cwd(),
+  space,
+}: Pick<SpaceOptions, "cwd" | "space">): Promise<Site> {
+  requireSupportedSystem();
+  if (space !== undefined) return siteOfSpace(space);
+  const folders = foldersUpFrom(cwd);
+  const nearest = folders.find(
+    (folder) => stackFileIn(folder) ?? existsSync(join(folder, ".stackwright", JOURNAL_FILE)),
+  );
+  if (nearest !== undefined) return siteAt(nearest);
+  const roots = (await readSpaces(spacesFolder())).map(({ journal }) => journal?.root);
+  const recorded = folders.find((folder) => roots.includes(folder));
+  if (recorded === undefined) throw noStackFile(cwd);
+  return siteAt(recorded);
+}
+
+async function siteOfSpace(space: string): Promise<Site> {
+  const spaces = await readSpaces(spacesFolder());
+  const found = spaces.find((each) => each.space === space);
+  if (found?.journal) return siteOfRecord(found.journal);
+  const names = spaces.map((each) => each.space);
+  throw found?.error ?? invalid("SPACE_UNKNOWN", `There is no space ${space}.${didYouMean(space, names)}`);
+}
+
+export function siteOfRecord({ root, rootId, space }: StackJournal): Site {
+  const site = siteAt(root);
+  // A deleted project is not brought back just to hold a lock.
+  return existsSync(root)
+    ? site
+    : { ...site, rootId, stateFolder: join(site.spacesFolder, space, "rootless") };
+}

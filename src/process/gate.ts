@@ -1,0 +1,115 @@
+import { spawn } from "node:child_process";
+import { closeSync, constants, openSync, readFileSync, statSync } from "node:fs";
+import type { Socket } from "node:net";
+import { identify, observe, type ProcessIdentity } from "./identity.ts";
+import { argumentsOf, type CommandLine } from "./shell.ts";
+import type { ProcessTable } from "./table.ts";
+
+// A launch is two shells. The waiter leads a new session, waits for its one child and writes that child's exit
+// code to the receipt, so the result is known whoever else has died. The child is the gate: it reports its PID,
+// then becomes the command once the launcher sends it. A launcher that dies first closes the pipe, and nothing runs.
+
+export const RECEIPT_FD = 7;
+const GATE = `echo $$ >&3; _nl='\n'; IFS= read -r _line <&3 && exec 2>&1 3>&- && echo open >&${RECEIPT_FD} && eval "exec $_line"`;
+const WAITER = `trap : HUP INT QUIT TERM USR1 USR2; /bin/sh -c "$1"; echo $? >&${RECEIPT_FD}`;
+const APPEND = constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW;
+
+export interface Launch {
+  command: CommandLine;
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  /** Takes both output streams directly, so that the command depends on no reader. */
+  logPath: string;
+  receiptPath: string;
+}
+
+export interface Run {
+  process: ProcessIdentity;
+  waiter: ProcessIdentity;
+}
+
+export interface Gate {
+  run(table: ProcessTable): Run;
+  open(): Promise<void>;
+  /** Ends the process without running the command. Harmless after `open`. */
+  close(): void;
+}
+
+/** Creates the process that will run the command, and holds it until its record is on disk. */
+export async function launchGated(launch: Launch): Promise<Gate> {
+  const waiter = spawnWaiter(launch);
+  const pipe = waiter.stdio?.[3] as Socket | undefined;
+  const pid = await new Promise<number>((resolve, reject) => {
+    waiter.on("error", reject).unref();
+    pipe?.on("error", reject).once("data", (text) => resolve(Number(text)));
+    pipe?.once("close", () => reject(new Error("its shell ended before it could be recorded")));
+  });
+  return {
+    run(table) {
+      const [process, parent] = [identify(pid, table), identify(waiter.pid as number, table)];
+      if (!process || !parent) throw new Error("its shell ended before it could be recorded");
+      return { process, waiter: parent };
+    },
+    open: () => new Promise((resolve) => pipe?.write(`${oneLine(launch.command)}\n`, () => resolve())),
+    close: () => pipe?.destroy(),
+  };
+}
+
+function spawnWaiter({ cwd, env, logPath, receiptPath }: Launch) {
+  const log = openSync(logPath, APPEND, 0o600);
+  let receipt: number | undefined;
+  try {
+    receipt = openSync(receiptPath, APPEND | constants.O_TRUNC, 0o600);
+    return spawn("/bin/sh", ["-c", WAITER, "sh", GATE], {
+      cwd,
+      env,
+      detached: true,
+      stdio: ["ignore", log, "ignore", "pipe", "ignore", "ignore", "ignore", receipt],
+    });
+  } finally {
+    closeSync(log);
+    if (receipt !== undefined) closeSync(receipt);
+  }
+}
+
+function oneLine(command: CommandLine): string {
+  const quoted = (word: string) => `'${word.replaceAll("'", `'\\''`).replaceAll("\n", `'"$_nl"'`)}'`;
+  return argumentsOf(command).map(quoted).join(" ");
+}
+
+export type RunState =
+  | { kind: "running" }
+  /** At the gate, dying, or ended with the receipt still to come. Each lasts an instant. */
+  | { kind: "changing" }
+  | { kind: "never-ran" }
+  /** Death by a signal has the code 128 plus its number. There is no code when the receipt was lost. */
+  | { kind: "exited"; exitCode?: number; endedAt?: number }
+  | { kind: "unknown" };
+
+export function observeRun(run: Run, receiptPath: string, table: ProcessTable): RunState {
+  const state = observe(run.process, table);
+  if (state === "unknown") return { kind: "unknown" };
+  // The waiter is looked at before the receipt: once it is gone, the receipt is final.
+  const isAwaited = state === "gone" && observe(run.waiter, table) === "running";
+  const receipt = readReceipt(receiptPath);
+  if (state === "running") {
+    return { kind: receipt === "" || table.get(run.process.pid)?.isDying ? "changing" : "running" };
+  }
+  const exitCode = receipt?.match(/^open\n(\d+)\n$/)?.[1];
+  if (exitCode) {
+    const endedAt = statSync(receiptPath, { throwIfNoEntry: false })?.mtimeMs;
+    return { kind: "exited", exitCode: Number(exitCode), endedAt };
+  }
+  if (isAwaited) return { kind: "changing" };
+  // Receipts are not synced, so after a reboot an empty one proves nothing.
+  const neverOpened = receipt !== undefined && /^(\d+\n)?$/.test(receipt) && state !== "previous-boot";
+  return { kind: neverOpened ? "never-ran" : "exited" };
+}
+
+function readReceipt(path: string): string | undefined {
+  try {
+    return readFileSync(path, "utf8");
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,49 @@
+import { constants, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { HAS_PROCFS, ps } from "./table.ts";
+
+// What a process inherited. It may end at any moment or belong to another user, so each answer may be missing.
+
+function ifVisible<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+/** The environment that a process was started with. Only Linux shows it exactly. */
+export function environmentOf(pid: number): Record<string, string> | undefined {
+  const pairs = ifVisible(() => readFileSync(`/proc/${pid}/environ`, "utf8"))?.matchAll(
+    /([^\0=]+)=([^\0]*)/g,
+  );
+  return pairs && Object.fromEntries([...pairs].map(([, name, value]) => [name, value]));
+}
+
+/** Looks up one variable, whose value has no spaces, in any process. */
+export function variableReader(name: string): (pid: number) => string | undefined {
+  const pattern = new RegExp(`(?:^|[\\0 ])${name}=([^\\0 ]*)`);
+  if (HAS_PROCFS) {
+    return (pid) => ifVisible(() => readFileSync(`/proc/${pid}/environ`, "utf8"))?.match(pattern)?.[1];
+  }
+  let lines: Map<number, string> | undefined;
+  return (pid) => {
+    lines ??= new Map(ps("-Eww", "-o", "pid=,command=").map((line) => [Number.parseInt(line, 10), line]));
+    return lines.get(pid)?.match(pattern)?.[1];
+  };
+}
+
+export function openPath(pid: number, fd: number | string): string | undefined {
+  return ifVisible(() => readlinkSync(`/proc/${pid}/fd/${fd}`))?.replace(/ \(deleted\)$/, "");
+}
+
+export function openPaths(pid: number): string[] {
+  const fds = ifVisible(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
+  return fds.flatMap((fd) => openPath(pid, fd) ?? []);
+}
+
+/** Whether a descriptor has the flags that a launch gives its log, which a shell's `>>` does not. */
+export function isOpenedAsLog(pid: number, fd: number): boolean {
+  const flags = ifVisible(() => readFileSync(`/proc/${pid}/fdinfo/${fd}`, "utf8"))?.match(/^flags:\s*(\d+)/m);
+  const wanted = constants.O_APPEND | constants.O_NOFOLLOW;
+  return (Number.parseInt(flags?.[1] ?? "0", 8) & wanted) === wanted;
+}

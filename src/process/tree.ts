@@ -1,0 +1,92 @@
+import { basename } from "node:path";
+import { groupBy } from "../core/data.ts";
+import { RECEIPT_FD, type Run } from "./gate.ts";
+import { identityOf, observe, ownIdentity } from "./identity.ts";
+import { isOpenedAsLog, openPath, variableReader } from "./inspect.ts";
+import { type ProcessEntry, type ProcessTable, processTable } from "./table.ts";
+
+/** Holds a launch's id in its environment, and so in that of its descendants. */
+export const MARKER = "STACKWRIGHT_INSTANCE";
+
+export type Sighting = Pick<ProcessEntry, "pid" | "started">;
+
+export interface TreeRoot extends Run {
+  /** The value of {@link MARKER}, and the receipt's file name. */
+  id: string;
+  logPath: string;
+  /** Descendants seen earlier, whose link to the rest may since have died. */
+  seen?: readonly Sighting[];
+}
+
+/**
+ * The live processes of each launch, by id, from one scan. Waiters are left out. A process belongs to a launch
+ * by its session, by something that it inherited, or by its parent, unless it is marked as another launch's.
+ */
+export function findTrees(roots: TreeRoot[], table: ProcessTable): Map<string, ProcessEntry[]> {
+  const current = roots.filter(({ process }) => process.boot === ownIdentity().boot);
+  if (current.length === 0) return new Map();
+  const oldest = Math.min(...current.map(({ waiter }) => waiter.started));
+  const candidates = table.all().filter((entry) => entry.started >= oldest && !entry.isZombie);
+  const evidenceOf = evidenceReader(current, table);
+  const owners = new Map(candidates.map((entry) => [entry.pid, evidenceOf(entry)]));
+
+  // A dead waiter's PID may since have led a stranger's session, so that session counts only with a proven process in it.
+  const orphaned = new Map(current.map(({ id, waiter }) => [id, waiter.pid]));
+  const sessions = new Map<number, string>();
+  for (const { pid, session } of candidates) {
+    const id = owners.get(pid);
+    if (id !== undefined && orphaned.get(id) === session) sessions.set(session, id);
+  }
+  function ownerOf(entry: ProcessEntry | undefined, depth = 0): string | undefined {
+    if (!entry || !owners.has(entry.pid) || depth > candidates.length) return undefined;
+    return (
+      owners.get(entry.pid) ?? sessions.get(entry.session) ?? ownerOf(table.get(entry.parent), depth + 1)
+    );
+  }
+
+  const isWaiter = (entry: ProcessEntry, id: string) =>
+    orphaned.get(id) === entry.pid && entry.session === entry.pid;
+  const trees = groupBy(candidates, (entry) => {
+    const id = ownerOf(entry);
+    // A member may run a command that stops that very member.
+    return id === undefined || entry.pid === process.pid || isWaiter(entry, id) ? "" : id;
+  });
+  return new Map(current.map(({ id }) => [id, trees.get(id) ?? []]));
+}
+
+/** Gives the id of the launch that a process itself shows, which may be a launch outside `roots`. */
+function evidenceReader(roots: TreeRoot[], table: ProcessTable): (entry: ProcessEntry) => string | undefined {
+  const key = ({ pid, started }: Sighting) => `${pid} ${started}`;
+  const recorded = new Map(
+    roots.flatMap(({ id, process, seen = [] }) => [process, ...seen].map((one) => [key(one), id] as const)),
+  );
+  const awaited = roots.filter(({ waiter }) => observe(waiter, table) === "running");
+  const sessions = new Map(awaited.map(({ id, waiter }) => [waiter.pid, id]));
+  const logs = new Map(roots.map(({ id, logPath }) => [logPath, id]));
+  const ids = new Set(logs.values());
+  const markerOf = variableReader(MARKER);
+
+  function heldFile(pid: number): string | undefined {
+    const receipt = basename(openPath(pid, RECEIPT_FD) ?? "");
+    if (ids.has(receipt)) return receipt;
+    for (const fd of [1, 2]) {
+      const id = logs.get(openPath(pid, fd) ?? "");
+      if (id !== undefined && isOpenedAsLog(pid, fd)) return id;
+    }
+    return undefined;
+  }
+  return (entry) =>
+    recorded.get(key(entry)) ?? sessions.get(entry.session) ?? markerOf(entry.pid) ?? heldFile(entry.pid);
+}
+
+/** Signals each process that still has the creation token it was seen with. */
+export function signalAll(targets: readonly Sighting[], signal: string, fresh = processTable()): void {
+  for (const target of targets) {
+    if (observe(identityOf(target), fresh) !== "running") continue;
+    try {
+      process.kill(target.pid, signal);
+    } catch {
+      // It has just ended, or it is not ours to signal. Whether it is gone is judged by looking again.
+    }
+  }
+}

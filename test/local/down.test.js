@@ -1,0 +1,223 @@
+import { spawn } from "node:child_process";
+import { closeSync, openSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { identify } from "../../src/process/identity.ts";
+import { errorOf, freePort, isAlive, kill, newStack, server, trapping, until } from "./stack.js";
+
+const UP = { log: "up" };
+
+function stranger(command, options) {
+  const child = spawn("sh", ["-c", `exec ${command}`], { detached: true, stdio: "ignore", ...options });
+  onTestFinished(() => child.kill("SIGKILL"));
+  return child.pid;
+}
+
+test("a diamond of dependencies stops in reverse, however slow its sides", async () => {
+  const stack = newStack((sleep) => {
+    const member = (name, delay, ...dependsOn) => ({
+      command: trapping(`sleep ${delay}; echo ${name} >> order`, sleep(name)),
+      ready: UP,
+      dependsOn,
+    });
+    return {
+      members: {
+        base: member("base", 0),
+        left: member("side", 0.15, "base"),
+        right: member("side", 0, "base"),
+        top: member("top", 0.1, "left", "right"),
+      },
+    };
+  });
+  await stack.up();
+  const { pid } = (await stack.status()).keeper;
+  expect(await stack.down({ dryRun: true })).toMatchObject({ steps: { length: 4 } });
+  expect(await stack.down()).toMatchObject({ outcome: "succeeded", forced: [] });
+  expect(stack.read("order")).toBe("top\nside\nside\nbase\n");
+  expect([stack.sleepers(), isAlive(pid)]).toEqual([[], false]);
+  expect((await stack.down()).outcome).toBe("unchanged");
+  expect(await stack.status()).toMatchObject({
+    outcome: "succeeded",
+    members: Array(4).fill({ state: "stopped" }),
+  });
+});
+
+test("a child that ignores SIGTERM and keeps the port is killed at the timeout", async () => {
+  const port = await freePort();
+  const [node, flag, script] = server(port);
+  const command = ["sh", "-c", '"$@" & wait', "sh", node, flag, `process.on("SIGTERM", () => {}); ${script}`];
+  const stack = newStack(() => ({
+    members: { a: { command, ready: { tcp: port }, stop: { timeout: "100ms" } } },
+  }));
+  await stack.up();
+  expect((await stack.down()).forced).toEqual(["a"]);
+  await expect(fetch(`http://127.0.0.1:${port}`)).rejects.toThrow();
+});
+
+test.runIf(process.platform === "linux")(
+  "children are found however they leave, while one link remains",
+  async () => {
+    const shapes = {
+      background: (sleep) => `${sleep} &`,
+      setsid: (sleep) => `setsid ${sleep} &`,
+      sessionOnly: (sleep) => `(env -i ${sleep} >/dev/null 2>&1 7>&- &);`,
+      parentOnly: (sleep) => `setsid env -i ${sleep} >/dev/null 2>&1 7>&- &`,
+      markerOnly: (sleep) => `(setsid ${sleep} >/dev/null 2>&1 7>&- &);`,
+      logOnly: (sleep) => `(setsid env -i ${sleep} 7>&- &);`,
+      receiptOnly: (sleep) => `(setsid env -i ${sleep} >/dev/null 2>&1 &);`,
+    };
+    const names = Object.keys(shapes);
+    const stack = newStack((sleep) => ({
+      members: Object.fromEntries(
+        names.map((name) => [name, { command: `${shapes[name](sleep(name))} exec ${sleep("main")}` }]),
+      ),
+    }));
+    await stack.up();
+    await until(() => names.every((name) => stack.pidsOf(name).length === 1));
+    await stack.down();
+    expect(stack.sleepers()).toEqual([]);
+  },
+);
+
+test("a wrapper whose leader dies first leaves nothing behind, and is not started twice", async () => {
+  const stack = newStack((sleep) => ({
+    members: { a: { command: `${sleep("child")} & echo up; wait`, ready: UP } },
+  }));
+  for (const finish of [stack.up, stack.down]) {
+    await stack.up();
+    await until(() => stack.pidsOf("child").length === 1);
+    const [child] = stack.pidsOf("child");
+    await kill((await stack.member("a")).pid);
+    expect(await stack.member("a")).toMatchObject({ state: "exited", survivors: [child] });
+    await finish();
+    expect(isAlive(child)).toBe(false);
+  }
+  expect(stack.sleepers()).toEqual([]);
+});
+
+test("a recorded PID now owned by a stranger counts as stopped, and is not signalled", async () => {
+  const stack = newStack((sleep) => ({ members: { a: { command: sleep("a") } } }));
+  await stack.up();
+  await kill(stack.journal().keeper.process.pid, ...stack.pidsOf("a"));
+  const pid = stranger(stack.sleep("stranger"));
+  stack.editJournal(({ keeper, members: [{ instance }] }) => {
+    const earlier = { ...identify(pid), started: identify(pid).started - 1 };
+    Object.assign(instance, { process: earlier, waiter: earlier });
+    keeper.process = earlier;
+  });
+  expect((await stack.member("a")).state).toBe("exited");
+  await stack.down();
+  expect(isAlive(pid)).toBe(true);
+});
+
+test("a stranger that appends to a member's log is not signalled", async () => {
+  const stack = newStack((sleep) => ({ members: { a: { command: sleep("a") } } }));
+  await stack.up();
+  const log = openSync(join(stack.root, ".stackwright/a.log"), "a");
+  const pid = stranger(stack.sleep("stranger"), { stdio: ["ignore", log, log] });
+  closeSync(log);
+  await stack.down();
+  expect(stack.sleepers().map((each) => each.pid)).toEqual([pid]);
+});
+
+test("a member's own stop signal is the one that it gets", async () => {
+  const stack = newStack(() => ({
+    members: {
+      a: {
+        command: "trap 'echo INT > got; exit' INT; echo up; while :; do sleep 0.05; done",
+        ready: UP,
+        stop: { signal: "SIGINT" },
+      },
+    },
+  }));
+  await stack.up();
+  await stack.down();
+  expect(stack.read("got")).toBe("INT\n");
+});
+
+test.runIf(process.platform === "linux")(
+  "a stop command runs with the environment that its instance had",
+  async () => {
+    const declare = (VERSION) => (sleep) => ({
+      members: {
+        a: {
+          command: sleep("a"),
+          env: { VERSION },
+          stop: { command: "echo $VERSION >> stops; kill $STACKWRIGHT_PID" },
+        },
+      },
+    });
+    const stack = newStack(declare(1));
+    await stack.up();
+    stack.declare(declare(2));
+    await stack.up();
+    expect((await stack.down()).forced).toEqual([]);
+    expect([stack.read("stops"), stack.sleepers()]).toEqual(["1\n2\n", []]);
+  },
+);
+
+test.each([
+  ["fails", () => ({ command: "exit 7" }), "its stop command exited with code 7"],
+  ["hangs", (sleep) => ({ command: sleep("stop"), timeout: "150ms" }), "its stop command has not finished"],
+])("a stop command that %s is retained until it is abandoned", async (_, stop, obstacle) => {
+  const stack = newStack((sleep) => ({
+    members: {
+      db: { command: sleep("db") },
+      a: { command: sleep("a"), dependsOn: ["db"], stop: stop(sleep) },
+    },
+  }));
+  await stack.up();
+  const failure = await errorOf(stack.down());
+  const { stopRequest } = await stack.member("a");
+  expect(failure).toMatchObject({ outcome: "failed", evidence: [expect.stringContaining(obstacle)] });
+  expect(stack.pidsOf("db")).toHaveLength(1);
+
+  const journal = stack.journal();
+  const refusal = {
+    outcome: "refused",
+    code: "STOP_UNCONFIRMED",
+    commands: [["local", "down", "--abandon-stop", stopRequest]],
+  };
+  expect(await errorOf(stack.up())).toMatchObject(refusal);
+  expect(await errorOf(stack.down())).toMatchObject(refusal);
+  expect((await errorOf(stack.down({ abandonStop: "nonsense" }))).code).toBe("TARGET_NOT_FOUND");
+  expect(stack.journal()).toEqual(journal);
+
+  await stack.down({ abandonStop: stopRequest });
+  expect(stack.sleepers()).toEqual([]);
+});
+
+test("a receipt that arrives late is settled by the next command", async () => {
+  const stop = { command: "until [ -e go ]; do sleep 0.01; done; kill $STACKWRIGHT_PID", timeout: "50ms" };
+  const stack = newStack((sleep) => ({ members: { a: { command: sleep("a"), stop } } }));
+  await stack.up();
+  await errorOf(stack.down());
+  stack.declare(() => ({ go: "" }));
+  await until(
+    () =>
+      stack.sleepers().length === 0 && !isAlive(stack.journal().members[0].instance.stop.runner.waiter.pid),
+  );
+  await stack.up();
+  expect(stack.pidsOf("a")).toHaveLength(1);
+});
+
+test("a survivor that may not be forced is named, and its stop is abandoned only once it is gone", async () => {
+  const stack = newStack((sleep) => ({
+    members: {
+      a: {
+        command: `trap '' TERM; echo up; exec ${sleep("a")}`,
+        ready: UP,
+        stop: { timeout: "50ms", force: false },
+      },
+    },
+  }));
+  const [{ pid }] = (await stack.up()).members;
+  const { code, result } = await stack.cli("down", "--json");
+  expect([code, result.code]).toEqual([1, "STOP_UNCONFIRMED"]);
+  expect(result.evidence[0]).toContain(`PID ${pid} (sleep) survived`);
+  const abandonStop = result.commands[0].at(-1);
+  expect((await errorOf(stack.down({ abandonStop }))).code).toBe("STILL_RUNNING");
+  await kill(pid);
+  await stack.down({ abandonStop });
+  expect(stack.journal().members[0].instance).toBeUndefined();
+});

@@ -1,0 +1,154 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { onTestFinished, vi } from "vitest";
+import { localDown } from "../../src/local/down.ts";
+import { localLogs } from "../../src/local/logs.ts";
+import { localStatus } from "../../src/local/status.ts";
+import { localRestart, localUp } from "../../src/local/up.ts";
+import { runCli, startCli } from "../support/cli.js";
+import { tempFolder, writeFiles } from "../support/files.js";
+
+export const until = (condition) => vi.waitUntil(condition, { timeout: 30_000, interval: 10 });
+
+/** The system's own account of what runs, which owes nothing to the code under test. */
+export function processes() {
+  const lines = execFileSync("ps", ["-A", "-ww", "-o", "pid=,stat=,args="], { encoding: "utf8" })
+    .trim()
+    .split("\n");
+  const rows = lines.map((line) => /(\d+) (\S+) +(.*)/.exec(line));
+  return rows
+    .filter(([, , state]) => !state.startsWith("Z"))
+    .map(([, pid, , args]) => ({ pid: Number(pid), args }));
+}
+
+export const isAlive = (pid) => processes().some((each) => each.pid === pid);
+
+export function signalIfAlive(pid, signal) {
+  try {
+    process.kill(pid, signal);
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
+}
+
+export async function kill(...pids) {
+  for (const pid of pids) signalIfAlive(pid, "SIGKILL");
+  await until(() => !processes().some(({ pid }) => pids.includes(pid)));
+}
+
+export async function listen() {
+  const server = createServer((socket) => socket.on("error", () => {}).end("HTTP/1.1 200 OK\r\n\r\n"));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close());
+  return server;
+}
+
+export async function freePort() {
+  const server = await listen();
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
+/** Gives the test a per-user state folder of its own. */
+export function newUser() {
+  process.env.XDG_STATE_HOME = tempFolder();
+  return process.env.XDG_STATE_HOME;
+}
+
+/**
+ * A project whose stack file is `declare(sleep)`. `sleep(label)` is a command that waits for ever, and
+ * `pidsOf(label)` finds the processes running it. Whatever the stack started is ended with the test.
+ */
+export function newStack(
+  declare,
+  { files = {}, folder = "shop", user = newUser(), parent = tempFolder() } = {},
+) {
+  const root = join(parent, folder);
+  const tag = String(Math.random()).slice(2, 12);
+  const labels = [];
+  function sleep(label) {
+    if (!labels.includes(label)) labels.push(label);
+    return `sleep ${9000 + labels.indexOf(label)}.${tag}`;
+  }
+  const journalPaths = [
+    join(root, ".stackwright/journal.json"),
+    join(user, "stackwright/spaces", folder, "journal.json"),
+  ];
+  const events = [];
+  const call = (operation) => (options) =>
+    operation({ cwd: root, onEvent: (event) => events.push(event), ...options });
+  const env = { XDG_STATE_HOME: user };
+  const stack = {
+    root,
+    user,
+    events,
+    sleep,
+    journalPaths,
+    declare(next) {
+      const content = next(sleep);
+      writeFiles(
+        root,
+        typeof content === "string" || content.members ? { "stackwright.yaml": content } : content,
+      );
+    },
+    up: call(localUp),
+    down: call(localDown),
+    status: call(localStatus),
+    restart: (member) => call(localRestart)({ member }),
+    member: async (name) => (await stack.status()).members.find((each) => each.name === name),
+    async logs(options) {
+      const lines = [];
+      await localLogs({
+        cwd: root,
+        ...options,
+        onEvent: (event) => event.type === "log" && lines.push(event.line),
+      });
+      return lines;
+    },
+    cli: (...args) => runCli(["local", ...args], { cwd: root, env }),
+    start: (args, more) => startCli(["local", ...args], { cwd: root, env: { ...env, ...more } }),
+    pidsOf: (label, all = processes()) =>
+      all.filter(({ args }) => args === sleep(label)).map(({ pid }) => pid),
+    sleepers: (all = processes()) => all.filter(({ args }) => args.includes(`.${tag}`)),
+    read: (path) => (existsSync(join(root, path)) ? readFileSync(join(root, path), "utf8") : ""),
+    journal: () => JSON.parse(readFileSync(journalPaths[0], "utf8")),
+    editJournal(edit) {
+      const journal = stack.journal();
+      edit(journal);
+      for (const path of journalPaths) writeFileSync(path, JSON.stringify(journal));
+    },
+    notices: () => events.filter(({ type }) => type === "notice").map(({ code }) => code),
+    named: (type) => events.filter((event) => event.type === type).map(({ member }) => member),
+  };
+  writeFiles(root, files);
+  stack.declare(declare);
+  onTestFinished(async () => {
+    process.env.XDG_STATE_HOME = user;
+    await stack.down({ withAgents: true }).catch(() => {});
+    // A keeper that is left ends by itself once the folder has gone, and restarts nothing without it.
+    for (const { pid } of stack.sleepers()) signalIfAlive(pid, "SIGKILL");
+  });
+  return stack;
+}
+
+/** The error that a promise rejects with. */
+export const errorOf = (promise) =>
+  promise.then(
+    (result) => Promise.reject(new Error(`Expected an error, and got ${JSON.stringify(result)}`)),
+    (error) => error,
+  );
+
+/** A member that serves HTTP on `port`, after `delayMs`. */
+export const server = (port, delayMs = 0) => [
+  process.execPath,
+  "-e",
+  `setTimeout(() => require("http").createServer((_, reply) => reply.end()).listen(${port}, "127.0.0.1"), ${delayMs})`,
+];
+
+/** A shell line that says `up` and waits, and on SIGTERM runs `farewell` and exits. */
+export const trapping = (farewell, sleepCommand) =>
+  `trap '${farewell}; exit' TERM; ${sleepCommand} & echo up; wait`;
