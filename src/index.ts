@@ -3,11 +3,28 @@ export type { Clock } from "./core/clock.ts";
 export { type ErrorOutcome, StackwrightError } from "./core/errors.ts";
 export type { Command, Finding } from "./core/finding.ts";
 export type { NoticeEvent, OperationOptions, Question } from "./core/operation.ts";
+export { deployApp, planApp } from "./deploy/app/deploy-app.ts";
+export { destroyApp } from "./deploy/app/destroy-app.ts";
 export { cancel } from "./deploy/cancel.ts";
 export { deploy, plan } from "./deploy/deploy.ts";
 export { destroy } from "./deploy/destroy.ts";
-export type { StackEvent, StackReport, StackResult } from "./deploy/events.ts";
-export type { DeployOptions, DestroyOptions, PlanOptions, StackOptions } from "./deploy/options.ts";
+export type {
+  AppResult,
+  StackEnding,
+  StackEvent,
+  StackFailure,
+  StackReport,
+  StackResult,
+} from "./deploy/events.ts";
+export type {
+  DeployAppOptions,
+  DeployOptions,
+  DestroyAppOptions,
+  DestroyOptions,
+  PlanAppOptions,
+  PlanOptions,
+  StackOptions,
+} from "./deploy/options.ts";
 export type { Plan, PlannedChange } from "./deploy/plan-summary.ts";
 export { watch } from "./deploy/watch.ts";
 export { type DoctorOptions, doctor } from "./diagnosis/doctor.ts";

@@ -1,6 +1,6 @@
 import { refused } from "../core/errors.ts";
 import { parseArn } from "./arn.ts";
-import type { Aws } from "./connection.ts";
+import type { Aws, CredentialSource } from "./connection.ts";
 import type { Context } from "./operation.ts";
 
 /** Names where an operation is about to act. It comes before any change. */
@@ -11,7 +11,16 @@ export interface TargetEvent {
   region: string;
 }
 
-export async function callerArn(aws: Aws): Promise<string> {
+const callers = new WeakMap<CredentialSource, Promise<string>>();
+
+/** Asked once for each identity, however many stacks use it. */
+export function callerArn(aws: Aws): Promise<string> {
+  const arn = callers.get(aws.credentials) ?? askWhoCalls(aws);
+  callers.set(aws.credentials, arn);
+  return arn;
+}
+
+async function askWhoCalls(aws: Aws): Promise<string> {
   const { STSClient, GetCallerIdentityCommand } = await import("./sdk/sts.ts");
   const { Arn = "" } = await aws.client("sts", STSClient).send(new GetCallerIdentityCommand());
   return Arn;

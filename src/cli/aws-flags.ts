@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { AwsOperationOptions } from "../aws/options.ts";
 import { addCommand, duration } from "./flags.ts";
 
@@ -7,6 +7,10 @@ export interface AwsFlags {
   region?: string;
   profile?: string;
   endpointUrl?: string;
+  caBundle?: string;
+  verifySsl?: boolean;
+  cliConnectTimeout?: number;
+  cliReadTimeout?: number;
   expectAccount?: string;
   timeout?: number;
 }
@@ -22,18 +26,22 @@ export function addAwsCommand(
     .option("--region <region>", "the AWS region")
     .option("--profile <name>", "the AWS profile")
     .option("--endpoint-url <url>", "send every request here", url)
+    .option("--ca-bundle <file>", "trust the certificates in this PEM file")
+    .option("--no-verify-ssl", "trust any certificate")
+    .addOption(new Option("--cli-connect-timeout <seconds>").argParser(duration).hideHelp())
+    .addOption(new Option("--cli-read-timeout <seconds>").argParser(duration).hideHelp())
     .option("--expect-account <id>", "refuse to act in any other account", accountId)
     .option("--timeout <duration>", "stop waiting after this long; CloudFormation carries on", duration);
 }
 
-export function awsOptions({
-  region,
-  profile,
-  endpointUrl,
-  expectAccount,
-  timeout,
-}: AwsFlags): AwsOperationOptions {
-  return { region, profile, endpointUrl, expectAccount, timeoutMs: timeout };
+export function awsOptions(flags: AwsFlags): AwsOperationOptions {
+  const { region, profile, endpointUrl, caBundle, verifySsl, expectAccount } = flags;
+  const timeouts = {
+    timeoutMs: flags.timeout,
+    connectTimeoutMs: flags.cliConnectTimeout,
+    readTimeoutMs: flags.cliReadTimeout,
+  };
+  return { region, profile, endpointUrl, caBundle, verifySsl, expectAccount, ...timeouts };
 }
 
 function accountId(text: string): string {

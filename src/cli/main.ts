@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { fromAwsCliSpelling } from "./aws-cli-spelling.ts";
 import { addAwsCommands } from "./aws-commands.ts";
 import { addDiagnosisCommands } from "./diagnosis-commands.ts";
 import { addLocalCommands } from "./local-commands.ts";
@@ -25,7 +26,7 @@ addLocalCommands(program);
 addSimulatorCommands(program);
 
 try {
-  await program.parseAsync();
+  await program.parseAsync(fromAwsCliSpelling(process.argv.slice(2)), { from: "user" });
 } catch (error) {
   if (!(error instanceof CommanderError)) throw error;
   if (error.exitCode !== 0) await reportBadUsage(error);

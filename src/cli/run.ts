@@ -36,14 +36,22 @@ export async function run<Event extends { type: string }, Result extends Operati
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.on(name, () => (leaving.signal.aborted ? process.exit(EXIT_CODES.interrupted) : leaving.abort()));
   }
-  const ask = (question: Question) => {
+  // Other stacks carry on during a question, and what they say must not be printed over it.
+  let held: Event[] | undefined;
+  const ask = async (question: Question) => {
     view.clear?.();
-    return askOnTerminal(question, leaving);
+    held = [];
+    try {
+      return await askOnTerminal(question, leaving);
+    } finally {
+      for (const event of held) view.event(event);
+      held = undefined;
+    }
   };
   try {
     const result = await operation({
       signal: leaving.signal,
-      onEvent: (event) => view.event(event),
+      onEvent: (event) => (held ? held.push(event) : view.event(event)),
       ask: process.stdin.isTTY && process.stderr.isTTY ? ask : undefined,
     });
     view.clear?.();

@@ -1,28 +1,32 @@
-import { ignoring, isAccessDenied, isMissingStack } from "../aws/aws-errors.ts";
 import { announceTarget } from "../aws/identity.ts";
 import { type ChangeSetRequest, isUncreated, reviewChangeSet } from "../aws/review-change-set.ts";
 import { isBusy } from "../aws/stack-status.ts";
-import { findStack, getTemplateBody, type LiveStack } from "../aws/stacks.ts";
+import type { LiveStack } from "../aws/stacks.ts";
 import { learnFromOutputs, learnSecrets, safeOutputs } from "../diagnosis/secrets.ts";
 import type { DeployInput } from "../sources/deploy-input.ts";
+import type { ApprovalLevel } from "../sources/settings.ts";
 import { stageTemplate } from "../sources/stage-template.ts";
 import { isResourceEnabled } from "../template/evaluate.ts";
+import { requireApproval } from "./approval.ts";
 import type { StackResult } from "./events.ts";
 import { carryOut } from "./execute.ts";
 import type { StackContext } from "./follow.ts";
 import type { ExecutionOptions } from "./options.ts";
 import { parametersToSend, unknownParameters } from "./parameters.ts";
-import { plannedCreation } from "./plan-summary.ts";
+import { type Plan, plannedCreation } from "./plan-summary.ts";
 import { deleteFailedShell, isFailedShell, requireRoot, requireUpdatable } from "./prepare-stack.ts";
 import { rethrowForeseen } from "./present-plan.ts";
+import { changeProtection } from "./protection.ts";
 import { waitUntilSettled } from "./settle.ts";
-import { changesNothing, type Deployed, isProvenUnchanged } from "./unchanged.ts";
+import { hasCurrentSsmValues, type Survey, surveyStack } from "./survey.ts";
+import { changesNothing, isSameButForSsm } from "./unchanged.ts";
 
 export interface DeployPolicy extends ExecutionOptions {
   /** How far to go: show the plan, also leave its change set for review, or also execute it. */
   goal: "plan" | "review" | "execute";
   expectAccount?: string;
   revertDrift?: boolean;
+  requireApproval?: ApprovalLevel;
   /** Where the template came from, for the repairs that a refusal names. */
   templateFile?: string;
   app?: string;
@@ -30,19 +34,40 @@ export interface DeployPolicy extends ExecutionOptions {
   capabilities?: string[];
 }
 
-/** Takes one stack from whatever state it is in to `input`. */
+/** Takes one stack from whatever state it is in to `input`. `survey` is a reading that was taken just now. */
 export async function deployStack(
   context: StackContext,
   input: DeployInput,
   policy: DeployPolicy,
+  survey?: Survey,
 ): Promise<StackResult> {
-  const { aws, masker, emit } = context;
-  const { stackName, template } = input;
-  learnSecrets(masker, template, input.parameters);
-  for (const finding of unknownParameters(input)) emit({ type: "notice", stack: stackName, ...finding });
+  const { stackName, terminationProtection: isWanted } = input;
+  learnSecrets(context.masker, input.template, input.parameters);
+  for (const finding of unknownParameters(input))
+    context.emit({ type: "notice", stack: stackName, ...finding });
 
-  let deployed = await readSettled(context, input, policy);
-  if (deployed && !policy.revertDrift && isProvenUnchanged(input, deployed))
+  const settled = await settle(context, input, policy, survey ?? (await surveyStack(context.aws, input)));
+  const result = await applyTemplate(context, input, policy, settled);
+  if (isWanted === undefined || isWanted === (settled.stack?.isProtected ?? false)) return result;
+  return changeProtection(context, result, { isWanted, isExecuting: policy.goal === "execute" });
+}
+
+async function applyTemplate(
+  context: StackContext,
+  input: DeployInput,
+  policy: DeployPolicy,
+  survey: Survey,
+): Promise<StackResult> {
+  const { aws } = context;
+  const { template } = input;
+  let deployed = survey.stack && { stack: survey.stack, body: survey.body };
+  const maySkip = !policy.revertDrift && !input.forceUpload;
+  if (
+    deployed &&
+    maySkip &&
+    isSameButForSsm(input, deployed) &&
+    (await hasCurrentSsmValues(aws, input, survey))
+  )
     return unchanged(deployed.stack, input);
 
   const request = await requestFor(context, input, policy, deployed?.stack);
@@ -58,29 +83,27 @@ export async function deployStack(
     { ...request, basis, revertsDrift: policy.revertDrift },
     async (changeSet, keep) => {
       if (basis && changesNothing(changeSet, input, deployed)) return unchanged(basis, input);
-      return carryOut(context, changeSet, keep, { ...deployed, template }, policy);
+      const approve = (plan: Plan) => requireApproval(context, input, plan, policy.requireApproval);
+      return carryOut(context, changeSet, keep, { ...deployed, template }, policy, approve);
     },
   ).catch((error: unknown) => rethrowForeseen(context, error, { ...input, live: basis }, policy));
 }
 
 /** The stack once it is at rest and able to take a change set, with the account named. */
-async function readSettled(context: StackContext, input: DeployInput, policy: DeployPolicy) {
+async function settle(context: StackContext, input: DeployInput, policy: DeployPolicy, first: Survey) {
   const { aws } = context;
-  const name = input.stackName;
-  const readBody = () =>
-    getTemplateBody(aws, name, { stage: "Original" }).catch(
-      ignoring((error) => isMissingStack(error) || isAccessDenied(error)),
-    );
-  let [stack, body] = await Promise.all([findStack(aws, name), readBody()]);
-  await announceTarget(context, { name, id: stack?.id }, policy.expectAccount);
+  const { stack } = first;
+  await announceTarget(context, { name: input.stackName, id: stack?.id }, policy.expectAccount);
   requireRoot(stack);
   if (stack) learnFromOutputs(context.masker, stack, input.template);
+  let survey = first;
   if (stack && isBusy(stack.status) && policy.goal !== "plan") {
-    stack = await waitUntilSettled(context, stack);
-    body = await readBody();
+    // The stack is the one that we saw settle, so that a later operation is noticed as one that overtook us.
+    const settled = await waitUntilSettled(context, stack);
+    survey = { ...(await surveyStack(aws, input)), stack: settled };
   }
-  requireUpdatable(aws, stack);
-  return stack && ({ stack, body } satisfies Deployed);
+  requireUpdatable(aws, survey.stack);
+  return survey;
 }
 
 async function requestFor(

@@ -7,11 +7,15 @@ import { deployChangeSet } from "./deploy-change-set.ts";
 import { type DeployPolicy, deployStack } from "./deploy-stack.ts";
 import type { StackResult } from "./events.ts";
 import type { DeployOptions, PlanOptions } from "./options.ts";
+import { outputsWriter } from "./outputs-file.ts";
 import { revertDrift } from "./revert-drift.ts";
 
 /** Creates or updates a stack through a change set, and follows it and its ECS rollouts to the end. */
 export async function deploy(options: DeployOptions): Promise<StackResult> {
-  const result = await pursue(options, options.execute === false ? "review" : "execute");
+  const isForReview = options.execute === false;
+  const writeOutputs = outputsWriter(isForReview ? undefined : options.outputsFile);
+  const result = await pursue(options, isForReview ? "review" : "execute");
+  writeOutputs([result]);
   if (result.outcome !== "unchanged" || !options.failIfUnchanged) return result;
   throw failed("NO_CHANGES", `${result.stack} has no changes to deploy.`);
 }

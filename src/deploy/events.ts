@@ -1,22 +1,32 @@
 import type { TargetEvent } from "../aws/identity.ts";
 import type { ResourceEvent } from "../aws/resource-event.ts";
+import type { ErrorOutcome } from "../core/errors.ts";
+import type { Finding } from "../core/finding.ts";
 import type { NoticeEvent } from "../core/operation.ts";
 import type { ResourceFact } from "../diagnosis/operation-summary.ts";
 import type { EcsEvent, EcsVerdict } from "../ecs/events.ts";
 import type { Plan } from "./plan-summary.ts";
 
+/** `stack` is empty in an event about a whole app. `constructPath` is set for the resources of one. */
 export type StackEvent =
+  | { type: "synthesising"; stack: string; command: string }
+  /** Sent for every stack of an app before any starts. Each later gets one `stack-ended`. */
+  | { type: "queued"; stack: string; after: string[] }
+  | { type: "stack-ended"; stack: string; outcome: StackEnding["outcome"]; message?: string }
   | TargetEvent
   | ({ type: "plan"; stack: string } & Plan)
   /** The stack is busy with someone else's operation. Its events follow, and then ours begins. */
   | { type: "waiting"; stack: string; status: string }
   | { type: "stack-status"; stack: string; status: string; reason?: string; timestamp: string }
-  | ({ type: "resource"; stack: string } & Omit<ResourceEvent, "isStack" | "requestId">)
+  | ({ type: "resource"; stack: string; constructPath?: string } & Omit<
+      ResourceEvent,
+      "isStack" | "requestId"
+    >)
   /** Code, an image or a nested template is being built or uploaded. */
   | { type: "publishing"; stack: string; what: string }
   | { type: "cancelling"; stack: string; reason: string }
   | (NoticeEvent & { stack: string })
-  | (EcsEvent & { stack: string });
+  | (EcsEvent & { stack: string; constructPath?: string });
 
 /** What came of one operation on a stack. A result holds it, and so do a failure's `details`. */
 export interface StackReport {
@@ -41,4 +51,19 @@ export interface StackResult extends Partial<StackReport> {
   changeSetId?: string;
   /** Set when nothing was executed. */
   plan?: Plan;
+}
+
+export interface StackFailure extends Partial<StackReport>, Finding {
+  outcome: ErrorOutcome;
+  stack: string;
+}
+
+/** What became of one stack of an app. */
+export type StackEnding =
+  StackResult | StackFailure | { outcome: "skipped"; stack: string; blockedBy: string[] };
+
+/** When a stack does not finish, the error's `details` hold `stacks` instead. */
+export interface AppResult {
+  outcome: "succeeded" | "unchanged";
+  stacks: StackEnding[];
 }

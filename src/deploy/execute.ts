@@ -23,11 +23,15 @@ export async function carryOut(
   keep: () => void,
   known: KnownStack,
   policy: DeployPolicy,
+  approve?: (plan: Plan) => Promise<void>,
 ): Promise<StackResult> {
   const stack = changeSet.stackName;
   const plan = await presentPlan(context, changeSet, known, policy);
   if (policy.goal === "plan") return { outcome: "succeeded", stack, plan };
-  if (policy.goal === "execute") await guardPlan(context, stack, plan, policy);
+  if (policy.goal === "execute") {
+    await guardPlan(context, stack, plan, policy);
+    await approve?.(plan);
+  }
   context.aws.signal.throwIfAborted();
   keep();
   if (policy.goal === "review") return { outcome: "succeeded", stack, plan, changeSetId: changeSet.id };

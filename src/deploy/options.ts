@@ -1,6 +1,6 @@
 import type { AwsOperationOptions } from "../aws/options.ts";
 import type { OperationOptions } from "../core/operation.ts";
-import type { StackSettings, UploadSettings } from "../sources/settings.ts";
+import type { ApprovalLevel, StackSettings, UploadSettings } from "../sources/settings.ts";
 import type { StackEvent } from "./events.ts";
 
 export interface StackOperationOptions extends AwsOperationOptions, OperationOptions<StackEvent> {}
@@ -41,7 +41,7 @@ export interface PlanOptions
   revertDrift?: boolean;
 }
 
-export interface DeployOptions extends PlanOptions, ExecutionOptions {
+interface DeployChoices extends ExecutionOptions {
   /**
    * With `false`, the change set is left for review and its ARN is in the result.
    * @default true
@@ -49,10 +49,49 @@ export interface DeployOptions extends PlanOptions, ExecutionOptions {
   execute?: boolean;
   /** Throws instead of returning `unchanged`. */
   failIfUnchanged?: boolean;
+  /**
+   * Which plans need a yes through `ask`. `broadening` means new or edited permissions and network access.
+   * @default what `cdk.json` says for an app, and otherwise "never"
+   */
+  requireApproval?: ApprovalLevel;
+  /** Gets `{ "Stack": { "Output": "value" } }`. */
+  outputsFile?: string;
 }
+
+export interface DeployOptions extends PlanOptions, DeployChoices {}
 
 export interface DestroyOptions extends StackOptions, Pick<ExecutionOptions, "allowDataLoss"> {
   /** Consents to deleting the stack, but not to losing data: that takes `allowDataLoss`. */
   yes?: boolean;
   roleArn?: string;
 }
+
+export interface AppOptions extends StackOperationOptions {
+  /** The folder of a synthesised cloud assembly. Without it, the app in `cdk.json` is run. */
+  app?: string;
+  /** Where to look for `cdk.json`, in place of the current folder. */
+  cwd?: string;
+  /** Context for the app when it is run, over that of `cdk.json`. */
+  context?: Record<string, string>;
+  /** Construct paths such as `Prod/Api`, globs of them, or stack names. An app with one stack needs none. */
+  stacks?: string[];
+  /** Every stack outside a stage. The pattern `**` takes the stages too. */
+  all?: boolean;
+  /** @default 10 */
+  concurrency?: number;
+}
+
+export interface PlanAppOptions
+  extends AppOptions,
+    Pick<PlanOptions, "tags" | "roleArn" | "notificationArns" | "skipCheck" | "revertDrift"> {
+  /** Under `Key` for every stack that declares it, or under `Stack:Key` for one. */
+  parameters?: Record<string, string>;
+  /** Leaves out the stacks that the chosen ones depend on. */
+  exclusively?: boolean;
+}
+
+export interface DeployAppOptions extends PlanAppOptions, DeployChoices {}
+
+export interface DestroyAppOptions
+  extends AppOptions,
+    Pick<DestroyOptions, "allowDataLoss" | "yes" | "roleArn"> {}

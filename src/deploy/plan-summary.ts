@@ -18,6 +18,8 @@ export interface Plan {
 
 export interface PlannedChange {
   path: string;
+  /** The CDK construct that it comes from. */
+  constructPath?: string;
   resourceType: string;
   action: "add" | "modify" | "replace" | "may-replace" | "remove" | "import" | "unknown";
   /** What differs. For a resource that is added or removed whole, it is filled in only when `isSecurity`. */
@@ -39,7 +41,10 @@ const ACTIONS: Record<string, PlannedChange["action"]> = {
 const SECURITY_TYPE =
   /^AWS::(IAM|SSO)::|::SecurityGroup(Ingress|Egress)?$|::NetworkAclEntry$|::Permission$|(Bucket|Queue|Topic|Resource|Inline|Registry|FileSystem)Policy$/;
 const SECURITY_PROPERTY =
-  /^(KeyPolicy|RepositoryPolicyText|FileSystemPolicy|AccessPolicies|ResourcePolicy|PublicAccessBlockConfiguration)$/;
+  /^(KeyPolicy|RepositoryPolicyText|FileSystemPolicy|AccessPolicies|ResourcePolicy|Policies|PublicAccessBlockConfiguration)$/;
+
+export const isSecurityRelevant = (resourceType: string, properties: string[]) =>
+  SECURITY_TYPE.test(resourceType) || properties.some((name) => SECURITY_PROPERTY.test(name));
 
 /** Without `stacks`, which hold the templates, the changes have names and no values. */
 export function plannedChanges(changeSet: ChangeSet, stacks: StackChange[] = []): PlannedChange[] {
@@ -69,8 +74,10 @@ export function plannedCreation(
 function toPlannedChange(change: ResourceChange, stack: StackChange | undefined): PlannedChange {
   const { path, resourceType, details } = change;
   const replacing = change.replacement === "True" ? "replace" : "may-replace";
-  const isSecurity =
-    SECURITY_TYPE.test(resourceType) || details.some(({ name = "" }) => SECURITY_PROPERTY.test(name));
+  const isSecurity = isSecurityRelevant(
+    resourceType,
+    details.map(({ name = "" }) => name),
+  );
   return {
     path,
     resourceType,

@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { type ChangeSet, realChanges } from "../aws/change-set.ts";
-import { isStable, NESTED_STACK } from "../aws/stack-status.ts";
+import { isStable } from "../aws/stack-status.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
 import { MASK } from "../core/mask.ts";
 import type { DeployInput } from "../sources/deploy-input.ts";
+import { addressedTemplate, nestedStacksOf } from "../sources/nested.ts";
 import { parseLiveTemplate } from "../template/parse.ts";
-import { resourcesOf } from "../template/template.ts";
+import type { Template } from "../template/template.ts";
 
 export interface Deployed {
   stack: LiveStack;
@@ -17,23 +18,36 @@ export interface Deployed {
 /** Text whose meaning can change while it stays the same. Secrets Manager is reread only with its resource. */
 const READ_AT_DEPLOY = /\{\{resolve:ssm|Fn::Transform|Fn::GetStackOutput|::MODULE"/;
 
-/** Whether the deploy changes nothing, on proof alone. When in doubt, a change set decides. */
-export function isProvenUnchanged(input: DeployInput, deployed: Deployed): boolean {
-  const { template } = input;
+export function ssmParameterKeys({ Parameters = {} }: Template): string[] {
+  return Object.keys(Parameters).filter((key) =>
+    String(Parameters[key]?.Type).startsWith("AWS::SSM::Parameter::Value"),
+  );
+}
+
+/**
+ * Whether the deploy changes nothing, provided that the stack's own SSM parameters hold what they held.
+ * It answers on proof alone. When in doubt, a change set decides.
+ */
+export function isSameButForSsm(input: DeployInput, deployed: Deployed): boolean {
   const { parameters, status } = deployed.stack;
-  const text = JSON.stringify([template, parameters]);
+  const text = JSON.stringify([input.template, parameters]);
   return (
     isStable(status) &&
     // AWS hands back `?` for any non-ASCII character, so an equal `?` proves nothing.
     !text.includes("?") &&
-    !READ_AT_DEPLOY.test(text) &&
-    template.Transform === undefined &&
-    !Object.values(template.Parameters ?? {}).some(({ Type }) =>
-      Type.startsWith("AWS::SSM::Parameter::Value"),
-    ) &&
-    ![...resourcesOf(template).values()].some(({ Type }) => Type === NESTED_STACK) &&
+    !READ_AT_DEPLOY.test(JSON.stringify(parameters)) &&
+    meansWhatItSays(input.template, input.nestedTemplates) &&
     hasSameInputs(input, deployed)
   );
+}
+
+/** Whether the same text is the same stack, down through every nested template. */
+function meansWhatItSays(template: Template, known: DeployInput["nestedTemplates"]): boolean {
+  if (template.Transform !== undefined || READ_AT_DEPLOY.test(JSON.stringify(template))) return false;
+  return nestedStacksOf(template).every(([, resource]) => {
+    const nested = addressedTemplate(resource, known);
+    return nested !== undefined && ssmParameterKeys(nested).length === 0 && meansWhatItSays(nested, known);
+  });
 }
 
 /** A stack with nested stacks never gets an empty change set, though each of theirs may be empty. */

@@ -32,3 +32,8 @@ function pairOfItem(item: Json, index: number, reject: Reject): Pair {
   if (typeof value !== "string") throw reject([index, "ParameterValue"], notText(key));
   return [key, value];
 }
+
+/** Reads the words of `--context`, or of the CDK CLI's `--parameters`. */
+export function readWords(flag: string, words: readonly string[]): Record<string, string> {
+  return readKeyValues(flag, words, pairsOfJson);
+}

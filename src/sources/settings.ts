@@ -15,3 +15,6 @@ export interface UploadSettings {
   kmsKeyId?: string;
   forceUpload?: boolean;
 }
+
+export const APPROVAL_LEVELS = ["never", "any-change", "broadening"] as const;
+export type ApprovalLevel = (typeof APPROVAL_LEVELS)[number];

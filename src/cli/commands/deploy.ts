@@ -1,34 +1,86 @@
+import { invalid } from "../../core/errors.ts";
 import { deploy, plan } from "../../deploy/deploy.ts";
 import type { DeployOptions } from "../../deploy/options.ts";
-import { readParameterOverrides } from "../../sources/parameters.ts";
+import { readParameterOverrides, readWords } from "../../sources/parameters.ts";
 import { readTags } from "../../sources/tags.ts";
+import { appView } from "../../views/app-view.ts";
 import { stackView } from "../../views/stack-view.ts";
+import { type AppFlags, appOptions, rejectFlags } from "../app-flags.ts";
 import { type AwsFlags, awsOptions } from "../aws-flags.ts";
 import { run } from "../run.ts";
 
+/** `true` is a list flag that was given no words. */
+type List = string[] | true;
+
 /** Flags that are spelled as the library's options pass straight through. */
-interface DeployFlags extends AwsFlags, Omit<DeployOptions, "tags"> {
-  parameterOverrides?: string[];
-  tags?: string[];
+interface DeployFlags
+  extends AwsFlags,
+    AppFlags,
+    Omit<DeployOptions, "tags" | "parameters" | "capabilities" | "notificationArns"> {
+  parameterOverrides?: List;
+  parameters?: string[];
+  tags?: List;
+  capabilities?: List;
+  notificationArns?: List;
+  exclusively?: boolean;
   hungGrace?: number;
   executeChangeset?: boolean;
   failOnEmptyChangeset?: boolean;
 }
 
-export function deployCommand(flags: DeployFlags): Promise<void> {
-  return run(flags, stackView, (host) => deploy({ ...deployOptions(flags), ...host }));
+type Verb = "deploy" | "plan";
+
+export function deployCommand(verb: Verb, stacks: string[], flags: DeployFlags): Promise<void> {
+  const namesTemplate = [flags.templateFile, flags.stackName, flags.changeSet].some(
+    (flag) => flag !== undefined,
+  );
+  return (namesTemplate && flags.app === undefined ? fromTemplate : fromApp)(verb, stacks, flags);
 }
 
-export function planCommand(flags: DeployFlags): Promise<void> {
-  return run(flags, stackView, (host) => plan({ ...deployOptions(flags), ...host }));
+function fromTemplate(verb: Verb, [stray]: string[], flags: DeployFlags): Promise<void> {
+  return run(flags, stackView, (host) => {
+    rejectFlags(flags, ["all", "exclusively", "concurrency", "context"], "is for CDK apps");
+    // The word itself stays out of the message, since it may be part of a secret that lacked quotes.
+    if (stray !== undefined)
+      throw invalid("BAD_USAGE", "A word belongs to no flag. A template's stack is named with --stack-name.");
+    return (verb === "plan" ? plan : deploy)({ ...deployOptions(flags), ...host });
+  });
+}
+
+function fromApp(verb: Verb, stacks: string[], flags: DeployFlags): Promise<void> {
+  return run(flags, appView, async (host) => {
+    rejectFlags(
+      flags,
+      ["templateFile", "stackName", "changeSet"],
+      "does not go with --app. Name an app's stacks without a flag",
+    );
+    rejectFlags(
+      flags,
+      ["s3Bucket", "s3Prefix", "kmsKeyId", "forceUpload"],
+      "needs --template-file. A CDK app uploads to its bootstrap bucket",
+    );
+    const { deployApp, planApp } = await import("../../deploy/app/deploy-app.ts");
+    return (verb === "plan" ? planApp : deployApp)({
+      ...deployOptions(flags),
+      ...appOptions(stacks, flags),
+      ...host,
+    });
+  });
 }
 
 function deployOptions(flags: DeployFlags): DeployOptions {
+  const wordsOf = (list: List | undefined) => (list === true ? [] : list);
+  const [overrides, tags] = [wordsOf(flags.parameterOverrides), wordsOf(flags.tags)];
   return {
     ...flags,
     ...awsOptions(flags),
-    parameters: flags.parameterOverrides && readParameterOverrides(flags.parameterOverrides),
-    tags: flags.tags && readTags(flags.tags),
+    parameters: (overrides ?? flags.parameters) && {
+      ...readParameterOverrides(overrides ?? []),
+      ...readWords("--parameters", flags.parameters ?? []),
+    },
+    tags: tags && readTags(tags),
+    capabilities: wordsOf(flags.capabilities),
+    notificationArns: wordsOf(flags.notificationArns),
     hungGraceMs: flags.hungGrace,
     execute: flags.executeChangeset,
     failIfUnchanged: flags.failOnEmptyChangeset,

@@ -1,11 +1,29 @@
+import { existsSync } from "node:fs";
+import { invalid } from "../../core/errors.ts";
 import { destroy } from "../../deploy/destroy.ts";
 import type { DestroyOptions } from "../../deploy/options.ts";
+import { appView } from "../../views/app-view.ts";
 import { stackView } from "../../views/stack-view.ts";
+import { type AppFlags, appOptions, rejectFlags } from "../app-flags.ts";
 import { type AwsFlags, awsOptions } from "../aws-flags.ts";
 import { run } from "../run.ts";
 
-type DestroyFlags = AwsFlags & Pick<DestroyOptions, "allowDataLoss" | "yes" | "roleArn">;
+type DestroyFlags = AwsFlags & AppFlags & Pick<DestroyOptions, "allowDataLoss" | "yes" | "roleArn">;
 
-export function destroyCommand(stackName: string, flags: DestroyFlags): Promise<void> {
-  return run(flags, stackView, (host) => destroy({ ...flags, stackName, ...awsOptions(flags), ...host }));
+export function destroyCommand(stacks: string[], flags: DestroyFlags): Promise<void> {
+  const options = { ...flags, ...awsOptions(flags) };
+  const stackName = stacks.length === 1 ? stacks[0] : undefined;
+  // In a CDK project a name is the app's stack, wherever that lives, unless --region says where to look.
+  if (flags.app !== undefined || (existsSync("cdk.json") && !(stackName && flags.region))) {
+    return run(flags, appView, async (host) => {
+      const { destroyApp } = await import("../../deploy/app/destroy-app.ts");
+      return destroyApp({ ...options, ...appOptions(stacks, flags), ...host });
+    });
+  }
+  return run(flags, stackView, (host) => {
+    rejectFlags(flags, ["all", "concurrency", "context"], "is for CDK apps: add --app");
+    if (!stackName)
+      throw invalid("BAD_USAGE", "Name one stack, or add --app to destroy the stacks of a CDK app.");
+    return destroy({ ...options, stackName, ...host });
+  });
 }

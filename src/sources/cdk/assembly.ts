@@ -14,6 +14,7 @@ import { filePathOf } from "../file-path.ts";
 export type StackArtifact = CloudFormationStackArtifact;
 
 export interface Assembly {
+  folder: string;
   /** With those of every stage, each after what it depends on. */
   stacks: StackArtifact[];
   /** Those outside any stage. */
@@ -39,6 +40,7 @@ export async function readAssembly(app: string): Promise<Assembly> {
   });
   requireContext(assembly);
   return {
+    folder,
     stacks,
     topLevel: assembly.stacks,
     check(selected) {

@@ -37,7 +37,6 @@ export class Environments {
   readonly #notify: (finding: Finding) => void;
   readonly #roles = new Map<string, CredentialSource>();
   readonly #versions = new Map<string, Promise<string | undefined>>();
-  #callerArn: Promise<string> | undefined;
 
   constructor(aws: Aws, notify: (finding: Finding) => void) {
     this.#aws = aws;
@@ -45,8 +44,7 @@ export class Environments {
   }
 
   async caller(): Promise<{ partition: string; account: string }> {
-    this.#callerArn ??= callerArn(this.#aws);
-    return parseArn(await this.#callerArn);
+    return parseArn(await callerArn(this.#aws));
   }
 
   regionOf({ environment: { region } }: StackArtifact): string {

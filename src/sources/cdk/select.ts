@@ -28,10 +28,16 @@ export function selectStacks(assembly: Assembly, { stacks: patterns = [], all }:
   throw invalid("STACK_NOT_CHOSEN", message, { evidence: idsOf(stacks), remedy });
 }
 
-export function withDependencies(assembly: Assembly, chosen: StackArtifact[]): StackArtifact[] {
-  const needed = new Set(chosen);
+/** What these stacks depend on, directly or not. */
+export function allNeededBy(stacks: StackArtifact[]): Set<StackArtifact> {
+  const needed = new Set(stacks.flatMap(stacksNeededBy));
   for (const stack of needed) for (const dependency of stacksNeededBy(stack)) needed.add(dependency);
-  return assembly.stacks.filter((stack) => needed.has(stack));
+  return needed;
+}
+
+export function withDependencies(assembly: Assembly, chosen: StackArtifact[]): StackArtifact[] {
+  const needed = allNeededBy(chosen);
+  return assembly.stacks.filter((stack) => needed.has(stack) || chosen.includes(stack));
 }
 
 /** A pattern that matches nothing is a mistake, even when the others match. */

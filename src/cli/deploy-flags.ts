@@ -1,0 +1,82 @@
+import { type Command, Option } from "commander";
+import { APPROVAL_LEVELS } from "../sources/settings.ts";
+import { duration, wholeNumber } from "./flags.ts";
+
+const CAPABILITIES = ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"];
+const ALLOW_DATA_LOSS = ["--allow-data-loss <id...>", "resources whose data may be lost"] as const;
+const ROLE_ARN = ["--role-arn <arn>", "the role that CloudFormation acts as"] as const;
+
+/** The AWS CLI's global flags that shape only its own output. Scripts pass them, and they change nothing here. */
+const WITHOUT_EFFECT = [
+  ...["--output <format>", "--query <path>", "--color <when>", "--debug", "--no-paginate", "--no-cli-pager"],
+  ...[
+    "--cli-binary-format <format>",
+    "--cli-error-format <format>",
+    "--cli-auto-prompt",
+    "--no-cli-auto-prompt",
+  ],
+  "--no-sign-request",
+];
+
+const repeated = (word: string, earlier: string[] = []) => [...earlier, word];
+
+/** `plan` takes them all, so that one word turns a deploy into its plan. */
+export function withDeployFlags(command: Command): Command {
+  command
+    .optionsGroup("What to deploy (on an update, what is left out keeps its value):")
+    .option("--template-file <file>", "a JSON or YAML template; its local paths are packaged")
+    .option("--stack-name <name>", "the stack to create or update")
+    .option("--change-set <arn>", "a change set that was reviewed, in place of a template")
+    .option("--revert-drift", "also undo changes made by hand; with no template, do only that")
+    .option("--parameter-overrides [values...]", "Key=Value words, JSON, or file://path")
+    .option("--tags [values...]", "Key=Value words, JSON, or file://path; replaces all tags")
+    .addOption(new Option("--capabilities [names...]", "what the template may do").choices(CAPABILITIES))
+    .option(...ROLE_ARN)
+    .option("--notification-arns [arns...]", "SNS topics for the stack's events");
+  withAppFlags(command)
+    .option("-e, --exclusively", "leave out the stacks that the named ones depend on")
+    .option("--parameters <value>", "one Key=Value or Stack:Key=Value; may be repeated", repeated)
+    .optionsGroup("Uploads:")
+    .option("--s3-bucket <bucket>", "needed for local paths, and for a template over 51,200 bytes")
+    .option("--s3-prefix <prefix>", "the folder in that bucket")
+    .option("--kms-key-id <key>", "encrypt uploads with this key")
+    .option("--force-upload", "upload even what is there already")
+    .optionsGroup("Execution:")
+    .option(...ALLOW_DATA_LOSS)
+    .option("--skip-check <code...>", "deploy in spite of these predictions; never the data-loss guard")
+    .addOption(
+      new Option("--require-approval <level>", "ask before such a plan runs").choices(APPROVAL_LEVELS),
+    )
+    .option("--cancel-after-failures <n>", "cancel once this many ECS tasks have failed", wholeNumber(1))
+    .option(
+      "--hung-grace <duration>",
+      "cancel this long after an ECS rollback goes unnoticed (default 5m)",
+      duration,
+    )
+    .option("-O, --outputs-file <file>", "write the outputs here as JSON, by stack")
+    .option("--no-execute-changeset", "leave the change set for review")
+    .option("--disable-rollback", "keep what succeeded when a resource fails")
+    .option("--no-disable-rollback", "roll back when a resource fails (the default)")
+    .option("--fail-on-empty-changeset", "exit 1 when there is nothing to deploy")
+    .option("--no-fail-on-empty-changeset", "exit 0 when there is nothing to deploy (the default)");
+  for (const flag of WITHOUT_EFFECT) command.addOption(new Option(flag).hideHelp());
+  return command;
+}
+
+export function withDestroyFlags(command: Command): Command {
+  return withAppFlags(
+    command
+      .option(...ALLOW_DATA_LOSS)
+      .option("-y, --yes", "do not ask; losing data still takes --allow-data-loss")
+      .option(...ROLE_ARN),
+  );
+}
+
+function withAppFlags(command: Command): Command {
+  return command
+    .optionsGroup("CDK apps (with no --app, the app in cdk.json is run):")
+    .option("-a, --app <folder>", "a synthesised cloud assembly, such as cdk.out")
+    .option("--all", "every stack outside a stage; '**' takes the stages too")
+    .option("--concurrency <n>", "how many stacks at once (default 10)", wholeNumber(1))
+    .option("-c, --context <value>", "one Key=Value for the app; may be repeated", repeated);
+}

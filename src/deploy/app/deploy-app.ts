@@ -1,0 +1,115 @@
+import { runAwsOperation } from "../../aws/operation.ts";
+import { failed, StackwrightError } from "../../core/errors.ts";
+import { requireKnownChecks } from "../../diagnosis/plan/foresee.ts";
+import { learnSecrets } from "../../diagnosis/secrets.ts";
+import type { AppSession } from "../../sources/cdk/app.ts";
+import { type Assembly, warningsOf } from "../../sources/cdk/assembly.ts";
+import { readProject } from "../../sources/cdk/project.ts";
+import { allNeededBy, selectStacks, withDependencies } from "../../sources/cdk/select.ts";
+import { type DeployPolicy, deployStack } from "../deploy-stack.ts";
+import type { AppResult, StackResult } from "../events.ts";
+import type { StackContext } from "../follow.ts";
+import type { DeployAppOptions, PlanAppOptions } from "../options.ts";
+import { outputsWriter } from "../outputs-file.ts";
+import { surveyStack } from "../survey.ts";
+import { checkParameters, parametersFor } from "./parameters.ts";
+import { type Member, membersOf, openApp, runStacks } from "./run-stacks.ts";
+
+/** Deploys the stacks of a CDK app side by side, each after those that it depends on. */
+export async function deployApp(options: DeployAppOptions): Promise<AppResult> {
+  const result = await pursue(options, options.execute === false ? "review" : "execute");
+  if (result.outcome !== "unchanged" || !options.failIfUnchanged) return result;
+  throw failed("NO_CHANGES", "No stack has changes to deploy.");
+}
+
+/** Shows what `deployApp` would change, each stack against the others as they are now. */
+export function planApp(options: PlanAppOptions): Promise<AppResult> {
+  return pursue(options, "plan");
+}
+
+async function pursue(given: DeployAppOptions, goal: DeployPolicy["goal"]): Promise<AppResult> {
+  requireKnownChecks(given.skipCheck ?? []);
+  const project = readProject(given.cwd);
+  const options = {
+    ...given,
+    profile: given.profile ?? project?.profile,
+    tags: Object.keys(given.tags ?? {}).length > 0 ? given.tags : project?.tags,
+    requireApproval: given.requireApproval ?? project?.requireApproval,
+    disableRollback: given.disableRollback ?? project?.rollback === false,
+  };
+  const writeOutputs = outputsWriter(
+    goal === "execute" ? (given.outputsFile ?? project?.outputsFile) : undefined,
+  );
+  const result = await runAwsOperation(options, async (context: StackContext) => {
+    const { session, assembly } = await openApp(context, options, project);
+    const members = chooseMembers(context, assembly, options);
+    return runStacks(context, members, {
+      concurrency: options.concurrency,
+      after({ artifact }) {
+        const needed = allNeededBy([artifact]);
+        return goal === "execute" ? members.filter((member) => needed.has(member.artifact)) : [];
+      },
+      act: (member, own) => deployMember(own, session, member, { ...options, goal, app: assembly.folder }),
+    });
+  }).catch((error: unknown) => {
+    // The stacks that did deploy have outputs, which the next step may need.
+    const { stacks } = ((error instanceof StackwrightError && error.details) || {}) as Partial<AppResult>;
+    if (stacks?.some((ending) => "outputs" in ending)) writeOutputs(stacks);
+    throw error;
+  });
+  writeOutputs(result.stacks);
+  return result;
+}
+
+function chooseMembers(
+  { emit, masker }: StackContext,
+  assembly: Assembly,
+  options: PlanAppOptions,
+): Member[] {
+  const chosen = selectStacks(assembly, options);
+  const artifacts = options.exclusively ? chosen : withDependencies(assembly, chosen);
+  assembly.check(artifacts);
+  const members = membersOf(assembly, artifacts);
+  // One stack's events can echo a secret that was given for another.
+  for (const member of members)
+    learnSecrets(masker, member.files.template, parametersFor(member, options.parameters));
+  const findings = checkParameters(assembly.stacks, members, options.parameters);
+  if (options.all && artifacts.length < assembly.stacks.length) {
+    const message = "As in the CDK CLI, --all leaves out the stacks in stages. To take them too, name '**'.";
+    findings.push({ code: "STAGES_LEFT_OUT", message });
+  }
+  for (const finding of findings) emit({ type: "notice", stack: "", ...finding });
+  return members;
+}
+
+async function deployMember(
+  context: StackContext,
+  session: AppSession,
+  member: Member,
+  options: DeployAppOptions & DeployPolicy,
+): Promise<StackResult> {
+  const { artifact, files } = member;
+  const { stackName } = artifact;
+  const parameters = parametersFor(member, options.parameters);
+  for (const warning of warningsOf(artifact)) context.emit({ type: "notice", stack: stackName, ...warning });
+
+  // Most callers may read the stack themselves. Trying while we learn who they are saves two round trips.
+  const region = session.environments.regionOf(artifact);
+  const early = surveyStack(context.aws.with({ region }), {
+    stackName,
+    template: files.template,
+    parameters,
+  }).catch(() => undefined);
+  const { input, aws, environment } = await session.open(artifact, files);
+  const survey = environment.isCallersAccount ? await early : undefined;
+
+  const { tags = input.tags, roleArn = input.roleArn } = options;
+  const topics = [options.notificationArns, input.notificationArns].filter((arns) => arns !== undefined);
+  const notificationArns = topics.length > 0 ? [...new Set(topics.flat())] : undefined;
+  return deployStack(
+    { ...context, aws },
+    { ...input, parameters, tags, roleArn, notificationArns },
+    options,
+    survey?.stack && survey.body === undefined ? undefined : survey,
+  );
+}

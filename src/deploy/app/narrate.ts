@@ -1,0 +1,24 @@
+import type { StackEnding, StackEvent } from "../events.ts";
+
+type ConstructPaths = () => ReadonlyMap<string, string>;
+
+/** Adds the construct to whatever in an event names a resource. */
+export function withConstructs(event: StackEvent, paths: ConstructPaths): StackEvent {
+  if (event.type === "resource") return { ...event, constructPath: paths().get(event.path) };
+  if ("service" in event) return { ...event, constructPath: paths().get(event.service) };
+  if (event.type !== "plan") return event;
+  const changes = event.changes.map((change) => ({ ...change, constructPath: paths().get(change.path) }));
+  return { ...event, changes };
+}
+
+/** Says which construct each resource behind a failure comes from. */
+export function blameConstructs(ending: StackEnding, paths: ConstructPaths): StackEnding {
+  if (!("code" in ending)) return ending;
+  const { cause, services = [], rollbackFailures = [], evidence = [] } = ending;
+  const failing = services.filter(({ success }) => success === false).map(({ service }) => service);
+  const blamed = new Set([cause?.path ?? "", ...failing, ...rollbackFailures.map(({ path }) => path)]);
+  const lines = [...blamed]
+    .filter((path) => path !== "" && paths().has(path))
+    .map((path) => `${path} is the construct ${paths().get(path)}`);
+  return lines.length === 0 ? ending : { ...ending, evidence: [...lines, ...evidence] };
+}

@@ -1,0 +1,91 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { isRecord } from "../../core/data.ts";
+import { invalid, messageOf } from "../../core/errors.ts";
+import { readText } from "../../core/read-text.ts";
+import { didYouMean } from "../../core/words.ts";
+import { readJson } from "../../template/read-json.ts";
+import { MAX_LENGTH } from "../../template/syntax.ts";
+import { APPROVAL_LEVELS, type ApprovalLevel } from "../settings.ts";
+
+/** What `cdk.json` says, over what `~/.cdk.json` does. */
+export interface Project {
+  folder: string;
+  app?: string;
+  build?: string;
+  output?: string;
+  profile?: string;
+  outputsFile?: string;
+  requireApproval?: ApprovalLevel;
+  rollback?: boolean;
+  tags?: Record<string, string>;
+  /** Read only when the app is run. */
+  context(): Record<string, unknown>;
+}
+
+export function readProject(folder = "."): Project | undefined {
+  const path = join(folder, "cdk.json");
+  if (!existsSync(path)) return undefined;
+  const [user, own] = [readSettings(join(homedir(), ".cdk.json")), readSettings(path)];
+  const settings = { ...user, ...own };
+  function text(key: string): string | undefined {
+    const value = settings[key];
+    if (value === undefined || typeof value === "string") return value;
+    throw invalid("BAD_CDK_JSON", `${path}: ${key} must be a string.`);
+  }
+  const level = text("requireApproval");
+  const requireApproval = APPROVAL_LEVELS.find((known) => known === level);
+  if (level !== requireApproval) {
+    const hint = didYouMean(level ?? "", APPROVAL_LEVELS);
+    throw invalid(
+      "BAD_CDK_JSON",
+      `${path}: requireApproval must be one of ${APPROVAL_LEVELS.join(", ")}.${hint}`,
+    );
+  }
+  const outputsFile = text("outputsFile");
+  const tags = Array.isArray(settings.tags) ? settings.tags.filter(isRecord) : [];
+  return {
+    folder,
+    app: text("app"),
+    build: text("build"),
+    output: text("output"),
+    profile: text("profile"),
+    outputsFile: outputsFile && resolve(folder, outputsFile),
+    requireApproval,
+    rollback: settings.rollback !== false,
+    tags:
+      tags.length > 0 ? Object.fromEntries(tags.map(({ Key, Value }) => [Key, String(Value)])) : undefined,
+    context: () => ({
+      ...(user.context as object),
+      ...readSettings(join(folder, "cdk.context.json")),
+      ...(own.context as object),
+      ...switchesOf(settings),
+    }),
+  };
+}
+
+function readSettings(path: string): Record<string, unknown> {
+  if (!existsSync(path)) return {};
+  const text = readText(path, MAX_LENGTH);
+  try {
+    readJson({ text, name: path, lastKeyWins: true });
+  } catch (error) {
+    throw invalid("BAD_CDK_JSON", messageOf(error));
+  }
+  // Numbers reach the app as the CDK CLI reads them, not as a template's would be kept.
+  const settings: unknown = JSON.parse(text);
+  if (isRecord(settings)) return settings;
+  throw invalid("BAD_CDK_JSON", `${path} must hold a JSON object.`);
+}
+
+/** The CDK CLI sets these, and they shape the templates: without them each tool would undo the other's deploy. */
+function switchesOf({ pathMetadata, assetMetadata, versionReporting, staging }: Record<string, unknown>) {
+  return {
+    ...(pathMetadata !== false && { "aws:cdk:enable-path-metadata": true }),
+    ...(assetMetadata !== false && { "aws:cdk:enable-asset-metadata": true }),
+    [`aws:cdk:${versionReporting === false ? "disable-" : ""}version-reporting`]: true,
+    ...(staging === false && { "aws:cdk:disable-asset-staging": true }),
+    "aws:cdk:bundling-stacks": ["**"],
+  };
+}
