@@ -27,6 +27,7 @@ const { metafile } = await build({
   // The SDK's ES modules shake down to the commands we send; its CommonJS build does not.
   mainFields: ["module", "main"],
   plugins: [withoutDefaultAssetClient],
+  loader: { ".yaml": "text" },
   legalComments: "none",
   metafile: true,
   // Bundled CommonJS dependencies still require Node's built-in modules.

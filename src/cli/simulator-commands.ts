@@ -4,6 +4,13 @@ import { addCommand, wholeNumber } from "./flags.ts";
 export function addSimulatorCommands(program: Command): void {
   addCommand(
     program,
+    "demo",
+    "watch a bad ECS release fail and be diagnosed, with no AWS account",
+    "demo",
+  ).action(async (flags) => (await import("./commands/demo.ts")).demoCommand(flags));
+
+  addCommand(
+    program,
     "sim",
     "run a stand-in for AWS on a loopback port, and print its URL",
     "sim --port 4566 --scenario scenario.yaml",

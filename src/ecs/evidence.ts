@@ -1,4 +1,4 @@
-import type { Service, Task } from "@aws-sdk/client-ecs";
+import type { Deployment, Service, Task } from "@aws-sdk/client-ecs";
 import type { Aws } from "../aws/connection.ts";
 import { easeOff, poll } from "../core/poll.ts";
 import type { Access } from "./access.ts";
@@ -32,6 +32,8 @@ export class Evidence {
   readonly #logReads = new Map<FailureGroup, Promise<unknown>>();
   readonly #announced = new Map<FailureGroup, Symptoms>();
   #healthDetail: string | undefined;
+  #hasStartedTask = false;
+  #mostFailedTasks = 0;
 
   constructor(sources: Sources, phase: EcsPhase, emit: (fact: EcsFact) => void) {
     this.#sources = sources;
@@ -39,16 +41,28 @@ export class Evidence {
     this.#emit = emit;
   }
 
-  count(of: "tasks" | "placements"): number {
-    return this.#groups.count(of);
+  /** Failed tasks, or placement failures where no task ever started. ECS's own count resets, so it comes last. */
+  get failureCount(): number {
+    if (this.#isBlind)
+      return Math.max(this.#mostFailedTasks, this.#hasStartedTask ? 0 : this.#groups.count("placements"));
+    return this.#groups.count(this.#hasStartedTask || this.stoppedTasks > 0 ? "tasks" : "placements");
+  }
+
+  get #isBlind(): boolean {
+    return this.#sources.access.isDenied("ecs:ListTasks", "ecs:DescribeTasks");
+  }
+
+  addCounts({ runningCount = 0, pendingCount = 0, failedTasks = 0 }: Deployment): void {
+    this.#hasStartedTask ||= runningCount + pendingCount > 0;
+    this.#mostFailedTasks = Math.max(this.#mostFailedTasks, failedTasks);
+    if (!this.#hasStartedTask && this.stoppedTasks === 0) this.#groups.countTries(failedTasks);
   }
 
   async add(tasks: Task[], messages: ServiceMessage[], service: Service): Promise<void> {
     const touched = new Set<FailureGroup | undefined>();
     for (const task of tasks) touched.add(await this.#addTask(task, service));
-    const isBlind = this.#sources.access.isDenied("ecs:ListTasks", "ecs:DescribeTasks");
     for (const message of messages) {
-      const isOnlyWitness = message.kind === "unplaced" || (message.kind === "start-error" && isBlind);
+      const isOnlyWitness = message.kind === "unplaced" || (message.kind === "start-error" && this.#isBlind);
       if (isOnlyWitness) touched.add(this.#groups.add({ reason: message.text }));
       if (message.kind === "unhealthy") this.#healthDetail = message.detail;
     }
@@ -67,7 +81,7 @@ export class Evidence {
     this.stoppedTasks += 1;
     const summary = summarise(task);
     const isFailure = summary.kind === "failed";
-    const count = this.count("tasks") + (isFailure ? 1 : 0);
+    const count = this.#groups.count("tasks") + (isFailure ? 1 : 0);
     this.#emit({ type: "ecs-task-stopped", phase: this.#phase, count, ...summary });
     if (!isFailure) return undefined;
 

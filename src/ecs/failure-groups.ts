@@ -17,6 +17,7 @@ export function failureOf({ count, symptoms }: FailureGroup): EcsFailure {
 /** The failures of one rollout, identical ones together. */
 export class FailureGroups {
   readonly #groups = new Map<string, FailureGroup>();
+  #tries = 0;
 
   add(symptoms: Symptoms): FailureGroup {
     const { code } = likelyCause(symptoms);
@@ -39,12 +40,31 @@ export class FailureGroups {
     return groups;
   }
 
+  /** ECS does not post an event for each placement that fails, but it does count them. */
+  countTries(tries: number): void {
+    this.#tries = Math.max(this.#tries, tries);
+  }
+
   count(of: "tasks" | "placements"): number {
-    const groups = [...this.#groups.values()].filter(({ symptoms }) => !symptoms.taskId === (of !== "tasks"));
-    return groups.reduce((sum, { count }) => sum + count, 0);
+    const failures = this.#counted().filter(
+      ({ symptoms }) => (symptoms.taskId ? "tasks" : "placements") === of,
+    );
+    return failures.reduce((sum, { count }) => sum + count, 0);
   }
 
   list(): EcsFailure[] {
-    return [...this.#groups.values()].map(failureOf).sort((a, b) => b.count - a.count);
+    return this.#counted()
+      .map(failureOf)
+      .sort((a, b) => b.count - a.count);
+  }
+
+  #counted(): FailureGroup[] {
+    const groups = [...this.#groups.values()];
+    const unplaced = groups.find(({ symptoms }) => !symptoms.taskId);
+    const untold = Math.max(
+      0,
+      groups.reduce((rest, { count }) => rest - count, this.#tries),
+    );
+    return groups.map((group) => (group === unplaced ? { ...group, count: group.count + untold } : group));
   }
 }

@@ -14,7 +14,7 @@ export class Narrator {
     this.#emit = emit;
   }
 
-  /** CloudFormation can roll back again what ECS already has, so a phase may start twice. */
+  /** CloudFormation can roll back again what ECS already has, so a rollback may start twice. */
   started(
     phase: EcsPhase,
     { id, taskDefinition }: Pick<Deployment, "id" | "taskDefinition">,
@@ -23,7 +23,7 @@ export class Narrator {
     const isNew = this.#say(
       `${phase} started`,
       { type: "ecs-rollout-started", phase, taskDefinition, images },
-      `${id}`,
+      phase === "release" ? phase : `${id}`,
     );
     if (isNew) this.#lastSaid.delete(`${phase} ended`);
   }

@@ -18,7 +18,6 @@ export interface Rollback {
   since: number;
   /** Absent when the service's list does not show it. */
   deployment?: Deployment;
-  deploymentIds: Array<string | undefined>;
 }
 
 const RECORDED_STATES = new Map<string | undefined, Rollback["state"]>([
@@ -41,14 +40,12 @@ export function judgeRollback(
   const recorded = isNew ? undefined : RECORDED_STATES.get(record?.status);
   const state = recorded ?? (deployment && stateOf(deployment, service));
   if (!state) return before;
-  const startedAt = timeOf(record?.rollback?.startedAt ?? deployment?.createdAt);
-  const since = before?.since ?? Math.max(release.createdAt, startedAt);
-  const deploymentIds = [...new Set([...(before?.deploymentIds ?? []), deployment?.id])];
-  return { state, since, deployment, deploymentIds };
+  const startedAt = isEcsRollback(standing) ? timeOf(record?.rollback?.startedAt) : update.rollback?.since;
+  return { state, deployment, since: before?.since ?? Math.max(release.createdAt, startedAt ?? 0) };
 }
 
-/** A revived deployment has a past, and what stopped then is no fault of the rollback. */
-export function belongsTo(rollback: Rollback | undefined, task: Task): boolean {
-  if (!rollback || !task.startedBy || !rollback.deploymentIds.includes(task.startedBy)) return false;
-  return timeOf(task.stoppingAt ?? task.createdAt) >= rollback.since;
+/** Goes by time, since a rollback can pass through several deployments, and a revived one has a past. */
+export function stoppedDuring(rollback: Rollback, update: ServiceUpdate, task: Task): boolean {
+  const isLater = timeOf(task.createdAt) > (finishedAt(update) ?? Infinity);
+  return !isLater && timeOf(task.stoppingAt ?? task.createdAt) >= rollback.since;
 }

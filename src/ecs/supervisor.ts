@@ -5,8 +5,8 @@ import type { EcsFact, EcsPhase, EcsRollbackVerdict, EcsVerdict } from "./events
 import { Evidence, type Sources } from "./evidence.ts";
 import { Narrator } from "./narrator.ts";
 import { isDeleted, ReleaseFinder } from "./release-finder.ts";
-import { belongsTo, judgeRollback, type Rollback } from "./rollback.ts";
-import { isEcsRollback, judgeRelease, type Release, type Standing, successorOf, waitOf } from "./rollout.ts";
+import { judgeRollback, type Rollback, stoppedDuring } from "./rollback.ts";
+import { isEcsRollback, judgeRelease, type Release, type Standing, waitOf } from "./rollout.ts";
 import { finishedAt, type ServiceUpdate } from "./service-update.ts";
 import { StoppedTaskFeed } from "./stopped-task-feed.ts";
 import { conclude, concludeRollback } from "./verdict.ts";
@@ -29,8 +29,6 @@ export class Supervisor {
   #service: Service = {};
   #record: ServiceDeployment | undefined;
   #tasks: Task[] = [];
-  #hasStartedTask = false;
-  #mostFailedTasks = 0;
 
   constructor(sources: Sources, address: ServiceAddress, emit: (fact: EcsFact) => void) {
     this.address = address;
@@ -62,22 +60,18 @@ export class Supervisor {
     return isEcsRollback(this.#standing) ? { finishedAt: this.#rolledBackAt } : undefined;
   }
 
-  /** Evidence that the release is doomed. ECS's own count resets, so it serves only where there is no task to count. */
+  /** Evidence that the release is doomed. */
   get failureCount(): number {
-    if (this.#standing.state === "succeeded") return 0;
-    const { release } = this.#evidence;
-    if (release.stoppedTasks > 0) return release.count("tasks");
-    return this.#hasStartedTask ? 0 : Math.max(release.count("placements"), this.#mostFailedTasks);
+    return this.#standing.state === "succeeded" ? 0 : this.#evidence.release.failureCount;
   }
 
-  /** Comes before the look at the service, so that the look knows of every deployment that started one of them. */
   async readTasks(isLast: boolean): Promise<void> {
     if (!this.#finder.release?.id) return;
     this.#tasks.push(...(await (isLast ? this.#feed.rest() : this.#feed.next())));
   }
 
   async adopt(update: ServiceUpdate, service: Service, isLast: boolean): Promise<void> {
-    const wasAdopted = this.#finder.release !== undefined;
+    const wasAdopted = this.#finder.release?.id !== undefined;
     this.#service = service;
     this.#tasks.push(...(await this.#finder.search(update, service)));
     if (!wasAdopted) await this.readTasks(isLast);
@@ -97,20 +91,19 @@ export class Supervisor {
     const tasks = oldestFirst(this.#tasks);
     const horizon = (finishedAt(update) ?? Infinity) + AFTERMATH_MS;
     const ofRelease = tasks.filter(({ startedBy }) => startedBy && startedBy === release.id);
+    const others = tasks.filter(({ startedBy }) => startedBy !== release.id);
     await this.#announce("release", release);
     await this.#weigh("release", ofRelease, update, horizon);
     if (!rollback) this.#showRelease(release);
     this.#narrator.ended("release", standing);
     if (rollback) {
-      const ofRollback = tasks.filter((task) => belongsTo(rollback, task));
+      const ofRollback = others.filter((task) => stoppedDuring(rollback, update, task));
       if (rollback.deployment) await this.#announce("rollback", rollback.deployment);
       await this.#weigh("rollback", ofRollback, update, horizon);
       this.#showRollback(rollback);
     }
     // ECS can show a rollback's tasks before CloudFormation's events say that it is one.
-    const unexplained = rollback ? undefined : successorOf(release, this.#service);
-    const kept = tasks.filter(({ startedBy }) => unexplained && startedBy === unexplained.id);
-    this.#tasks = kept.slice(-MOST_UNEXPLAINED_TASKS);
+    this.#tasks = rollback ? [] : others.slice(-MOST_UNEXPLAINED_TASKS);
   }
 
   async verdict(
@@ -152,13 +145,14 @@ export class Supervisor {
   #showRelease(release: Release): void {
     const own = this.#service.deployments?.find(({ id }) => id === release.id);
     if (!own) return;
-    this.#hasStartedTask ||= (own.runningCount ?? 0) > 0;
-    this.#mostFailedTasks = Math.max(this.#mostFailedTasks, own.failedTasks ?? 0);
+    this.#evidence.release.addCounts(own);
     this.#narrator.progress("release", own, this.#service, this.#record, this.failureCount);
   }
 
   #showRollback({ deployment, state }: Rollback): void {
-    const failed = this.#evidence.rollback.count("tasks");
+    const evidence = this.#evidence.rollback;
+    if (deployment) evidence.addCounts(deployment);
+    const failed = evidence.failureCount;
     if (deployment) this.#narrator.progress("rollback", deployment, this.#service, this.#record, failed);
     this.#narrator.ended("rollback", { state });
   }

@@ -37,8 +37,10 @@ export function liveRegion(terminal: Terminal, draw: (size: Size) => string[]): 
   // A hidden cursor would stay hidden after a kill.
   const redraw = createLogUpdate(screen as unknown as NodeJS.WriteStream, { showCursor: true });
   let timer: NodeJS.Timeout | undefined;
+  let isPaintDue = false;
 
   function paint(): void {
+    isPaintDue = false;
     const { columns, rows } = sizeOf(terminal);
     // The cursor rests on a row of its own, and a full last column would wrap on some terminals.
     const size = { columns: columns - 1, rows: Math.max(1, rows - 1) };
@@ -53,10 +55,14 @@ export function liveRegion(terminal: Terminal, draw: (size: Size) => string[]): 
       if (lines.length === 0) return;
       redraw.clear();
       printWrapped(terminal, lines);
+      // Events come in bursts. One repaint after the burst is soon enough not to flicker.
+      if (!isPaintDue) queueMicrotask(() => timer && paint());
+      isPaintDue = true;
     },
     clear() {
       clearInterval(timer);
       timer = undefined;
+      isPaintDue = false;
       redraw.clear();
     },
   };

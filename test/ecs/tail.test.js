@@ -210,6 +210,18 @@ describe("evidence", () => {
     await until(() => expect(ecs.tail.failureCounts()).toEqual([]));
   });
 
+  test("ECS's own count of failures is no evidence until a task or an event says what they were", async () => {
+    const ecs = await rollingOut({
+      service: { deployments: [deployment(2, 11, { failedTasks: 4 }), REPLACED] },
+    });
+    expect(ecs.tail.failureCounts()).toEqual([]);
+    ecs.service.events = [
+      said(20, "was unable to place a task. Reason: Capacity is unavailable at this time."),
+    ];
+    await until(() => expect(ecs.tail.failureCounts()).toEqual([{ service: "Web", count: 4 }]));
+    expect(await ecs.tail.finalise()).toMatchObject([{ failures: [{ code: "NO_CAPACITY", count: 4 }] }]);
+  });
+
   test("a poll costs the same few calls behind 2,000 stopped tasks, and none is missed or counted twice", async () => {
     const ecs = await rollingOut();
     ecs.tasks.push(...Array.from({ length: 2_000 }, () => crashed(2)));

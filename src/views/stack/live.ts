@@ -84,6 +84,11 @@ function finishedLines(event: EventOf<"resource">, board: Board, terminal: Termi
     time: started ? formatDuration(Date.parse(timestamp) - Date.parse(started)) : "",
     resourceType,
   };
-  const why = hasFailed ? [`    ${style.red(`${status}: ${oneLine(reason ?? "no reason given")}`)}`] : [];
+  const why = hasFailed ? [`    ${style.red(`${status}: ${unwrapped(oneLine(reason ?? "no reason given"))}`)}`] : [];
   return [`${mark} ${resourceRow(row, { ...sizeOf(terminal), style })}`, ...why];
+}
+
+/** CloudFormation wraps a service's own error in words that are the same every time. */
+function unwrapped(reason: string): string {
+  return /^Resource handler returned message: "(.*)" \(RequestToken: /.exec(reason)?.[1] ?? reason;
 }

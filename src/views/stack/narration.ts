@@ -1,3 +1,4 @@
+import { isRollback } from "../../aws/stack-status.ts";
 import type { StackEvent } from "../../deploy/events.ts";
 import { findingLines } from "../finding.ts";
 import { planLines } from "../plan.ts";
@@ -26,7 +27,8 @@ export function narrate(event: StackEvent, board: Board, style: Style): string[]
     case "notice":
       return findingLines(event, "warning", style);
     case "ecs-rollout-started": {
-      const verb = event.phase === "release" ? "is rolling out" : "is rolling back to";
+      const back = isRollback(board.stack(event.stack).status ?? "") ? "back with the stack, to" : "back to";
+      const verb = `is rolling ${event.phase === "release" ? "out" : back}`;
       const mark = event.phase === "release" ? style.cyan("→") : style.yellow("←");
       const images = event.images.length > 0 ? style.dim(` (${event.images.join(", ")})`) : "";
       return [`${mark} ${service} ${verb} ${revisionOf(event.taskDefinition) || "a revision"}${images}`];

@@ -1,0 +1,52 @@
+import { failed } from "../core/errors.ts";
+import type { Finding } from "../core/finding.ts";
+import type { StackEvent, StackReport, StackResult } from "../deploy/events.ts";
+import { findingLines } from "./finding.ts";
+import { stackView } from "./stack-view.ts";
+import type { Terminal } from "./terminal.ts";
+import type { View } from "./view.ts";
+
+/** A step is announced, its operation's own events follow, and it ends in one of two ways. */
+export type DemoEvent =
+  | StackEvent
+  | { type: "demo-step"; message: string }
+  | { type: "demo-succeeded"; result: StackResult }
+  | { type: "demo-failed"; finding: Finding; report: Partial<StackReport> };
+
+export interface DemoResult {
+  outcome: "succeeded";
+}
+
+/** The view of a real deploy, with a caption before each step. */
+export async function demoView(terminal: Terminal): Promise<View<DemoEvent, DemoResult>> {
+  const { style } = terminal;
+  const view = await stackView(terminal);
+  const print = terminal.isLive ? (await import("./live-region.ts")).printWrapped : printPlain;
+  let step = 0;
+
+  return {
+    event(event) {
+      if (event.type.startsWith("demo-")) view.clear?.();
+      if (event.type === "demo-step") {
+        print(terminal, ["", style.bold(style.magenta(`${++step}. ${event.message}`)), ""]);
+      } else if (event.type === "demo-succeeded") {
+        view.result(event.result);
+      } else if (event.type === "demo-failed") {
+        const { finding, report } = event;
+        view.failure?.(failed(finding.code, finding.message, { details: report }));
+        print(terminal, findingLines(finding, "error", style));
+      } else {
+        view.event(event);
+      }
+    },
+    clear: view.clear,
+    result: () =>
+      print(terminal, [
+        "",
+        style.bold(style.magenta("That was the code of a real deploy. Try it on a stack of your own:")),
+        "  stackwright deploy --template-file template.yaml --stack-name my-stack",
+              ]),
+  };
+}
+
+const printPlain = (terminal: Terminal, lines: string[]) => terminal.print(...lines);
