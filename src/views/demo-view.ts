@@ -45,7 +45,7 @@ export async function demoView(terminal: Terminal): Promise<View<DemoEvent, Demo
         "",
         style.bold(style.magenta("That was the code of a real deploy. Try it on a stack of your own:")),
         "  stackwright deploy --template-file template.yaml --stack-name my-stack",
-              ]),
+      ]),
   };
 }
 

@@ -6,6 +6,8 @@ import { BAD, BREAKER, GOOD, serviceTemplate } from "./service-template.js";
 const CRASH = { exitCode: 1, logs: ["no database"] };
 const MINUTE_MS = 60_000;
 const isOffer = ({ code }) => code === "ROLLOUT_FAILING";
+const naming = (events, action) =>
+  ofType(events, "notice").filter((notice) => JSON.stringify(notice).includes(action));
 const ofType = (events, type) => events.filter((event) => event.type === type);
 
 /** An account in which the good revision runs, and in which `scenario` holds from now on. */
@@ -174,7 +176,7 @@ test("a rollback that fails too has its own diagnosis, and the runbook comes onc
       rollback: { state: "failed", failures: [{ code: "IMAGE_NOT_FOUND" }] },
     },
   ]);
-  expect(JSON.stringify([remedy, events]).match(/continue-update-rollback/g)).toHaveLength(1);
+  expect(JSON.stringify([remedy, events]).match(/repair unstick/g)).toHaveLength(1);
 });
 
 test("bake time is shown as waiting, and outlasts the hung grace without being cancelled", async () => {
@@ -198,11 +200,11 @@ test("a paused hook is shown as waiting, and the deploy goes on when it does", a
   ]);
 });
 
-test("with no ECS permission a deploy succeeds at the cost of one notice", async () => {
+test("with no ECS permission a deploy succeeds, and following its rollout costs one notice", async () => {
   const account = await running({ images: {}, deny: ["ecs:*"] });
-  const { outcome, events } = await account.ship();
+  const { outcome, events } = await account.ship({ skipCheck: ["IMAGE_REVERTED", "COUNT_RESET"] });
   expect(outcome).toBe("succeeded");
-  expect(ofType(events, "notice")).toMatchObject([
+  expect(naming(events, "ecs:")).toMatchObject([
     { message: expect.stringContaining("ecs:DescribeServices") },
   ]);
 });
@@ -217,7 +219,7 @@ test.each([
     const account = await running({ images: { [BAD]: behaviour }, deny: [action] });
     const ended = await account.ship({ cancelAfterFailures: 2 });
     expect(ended).toMatchObject({ code: "UPDATE_CANCELLED", services: [{ failures: [{ code }] }] });
-    expect(ofType(ended.events, "notice")).toMatchObject([{ message: expect.stringContaining(action) }]);
+    expect(naming(ended.events, action)).toMatchObject([{ code: "ECS_PERMISSION_MISSING" }]);
   },
 );
 

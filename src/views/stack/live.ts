@@ -84,7 +84,9 @@ function finishedLines(event: EventOf<"resource">, board: Board, terminal: Termi
     time: started ? formatDuration(Date.parse(timestamp) - Date.parse(started)) : "",
     resourceType,
   };
-  const why = hasFailed ? [`    ${style.red(`${status}: ${unwrapped(oneLine(reason ?? "no reason given"))}`)}`] : [];
+  const why = hasFailed
+    ? [`    ${style.red(`${status}: ${unwrapped(oneLine(reason ?? "no reason given"))}`)}`]
+    : [];
   return [`${mark} ${resourceRow(row, { ...sizeOf(terminal), style })}`, ...why];
 }
 

@@ -22,6 +22,8 @@ export function narrate(event: StackEvent, board: Board, style: Style): string[]
     }
     case "waiting":
       return [`${style.yellow("…")} ${stack} is busy (${event.status}). Waiting for that operation to end.`];
+    case "publishing":
+      return [`${style.cyan("↑")} Publishing ${oneLine(event.what)} for ${stack}`];
     case "cancelling":
       return [`${style.yellow("!")} Cancelling the update of ${stack}: ${event.reason}.`];
     case "notice":
