@@ -28,6 +28,8 @@ export interface Provisioned {
 export interface Provider {
   create(request: ResourceRequest): Provisioned;
   update(request: ResourceRequest & { physicalId: string }): Provisioned;
+  /** The properties that have moved since the last write, in a service that changes them by itself. */
+  moved?(request: { world: World; physicalId: string }): Record<string, string | number>;
   /** Deleting what is already gone succeeds. */
   delete(request: { world: World; physicalId: string }): void;
 }

@@ -10,6 +10,7 @@ const CLIENTS = {
   cloudFormation: () => require("@aws-sdk/client-cloudformation").CloudFormation,
   ecs: () => require("@aws-sdk/client-ecs").ECS,
   logs: () => require("@aws-sdk/client-cloudwatch-logs").CloudWatchLogs,
+  rds: () => require("@aws-sdk/client-rds").RDS,
   s3: () => require("@aws-sdk/client-s3").S3,
   ssm: () => require("@aws-sdk/client-ssm").SSM,
   sts: () => require("@aws-sdk/client-sts").STS,

@@ -152,5 +152,5 @@ export function attributeOf(
   if (attribute.endsWith("Name")) return name;
   if (attribute.endsWith("Port")) return "443";
   const value = `${name}.${attribute}`.toLowerCase();
-  return LIST_ATTRIBUTE.test(attribute) ? [value] : value;
+  return LIST_ATTRIBUTE.test(attribute) ? ["a", "b", "c"].map((each) => `${each}.${value}`) : value;
 }

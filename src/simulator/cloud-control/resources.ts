@@ -28,21 +28,32 @@ const emptyInventory = () => ({
 const inventoryOf = (world: World) => world.state(emptyInventory);
 const keyOf = (type: string, id: string) => `${type} ${id}`;
 
-export const allResources = (world: World) => [...inventoryOf(world).byId.values()];
+function asItIsNow(world: World, resource: SimulatedResource): SimulatedResource {
+  const moved = providerFor(resource.type)?.moved?.({ world, physicalId: resource.physicalId });
+  return moved ? { ...resource, properties: { ...resource.properties, ...moved } } : resource;
+}
 
-export const findResource = (world: World, type: string, physicalId: string) =>
-  inventoryOf(world).byId.get(keyOf(type, physicalId));
+export const allResources = (world: World) =>
+  [...inventoryOf(world).byId.values()].map((resource) => asItIsNow(world, resource));
+
+export function findResource(world: World, type: string, physicalId: string): SimulatedResource | undefined {
+  const resource = inventoryOf(world).byId.get(keyOf(type, physicalId));
+  return resource && asItIsNow(world, resource);
+}
 
 export function pinnedName(type: string, properties: JsonObject): string | undefined {
   const { nameProperty } = typeFacts(type);
   return (nameProperty && textOf(properties[nameProperty])) || undefined;
 }
 
+/** Properties that name what holds a resource, where its identifier does not. */
+const HOLDERS = ["FunctionName", "RestApiId", "ApiId", "UserPoolId", "NamespaceId", "EventBusName"];
+
 /** The name within whatever holds the resource, such as a service within its cluster. */
 export function scopedName(type: string, properties: JsonObject, name = pinnedName(type, properties)) {
   if (name === undefined) return undefined;
   const { identifiers, nameProperty } = typeFacts(type);
-  const holders = identifiers.filter((key) => key !== nameProperty && key in properties);
+  const holders = [...identifiers, ...HOLDERS].filter((key) => key !== nameProperty && key in properties);
   const scope = holders.map((key) => textOf(properties[key]).split("/").at(-1));
   return keyOf(type, [...scope, type.startsWith("AWS::RDS::") ? name.toLowerCase() : name].join("|"));
 }

@@ -136,8 +136,8 @@ export interface OpenUpdate {
   before: Map<string, StackResource | undefined>;
   /** The physical resources that replacements have pushed aside. */
   replaced: StackResource[];
-  /** Those whose real resource the update wrote to, or tried to. */
-  written: Set<string>;
+  /** The properties that the update wrote to each real resource, or tried to. */
+  written: Map<string, JsonObject>;
   imported: Set<string>;
 }
 

@@ -1,3 +1,4 @@
+import { pageLimit } from "../paging.ts";
 import { jsonService } from "../protocols/json.ts";
 import { ServiceError } from "../service-error.ts";
 import type { World } from "../world.ts";
@@ -55,7 +56,7 @@ function ListTasks(input: ListTasksInput, world: World) {
     throw invalidParameter("startedBy cannot be specified with other filters.");
   }
   const service = serviceName ? requireService(cluster, serviceName) : undefined;
-  const size = pageSize(input, MAX_PAGE);
+  const size = pageLimit(world, pageSize(input, MAX_PAGE));
   expireTasks(cluster, world.now());
   const tasks = [...cluster.tasks.values()]
     .filter(

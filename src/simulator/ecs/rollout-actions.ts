@@ -1,3 +1,4 @@
+import { pageLimit } from "../paging.ts";
 import { ServiceError } from "../service-error.ts";
 import type { World } from "../world.ts";
 import { describeEach, type Paging, pageSize } from "./batches.ts";
@@ -35,7 +36,7 @@ export function ListServiceDeployments(input: ListServiceDeploymentsInput, world
     .slice(start)
     .filter(({ status }) => input.status?.includes(status) ?? true)
     .filter(({ createdAt }) => Number(createdAt) / 1000 > after && Number(createdAt) / 1000 < before);
-  const size = pageSize(input, 20);
+  const size = pageLimit(world, pageSize(input, 20));
   return {
     serviceDeployments: rollouts.slice(0, size).map((rollout) => ({
       ...summariseRollout(service, rollout),

@@ -56,6 +56,17 @@ export const serviceProvider: Provider = {
     world.background(applied);
     return provisioned(service, request, applied);
   },
+  moved({ world, physicalId }) {
+    const service = serviceIn(world, physicalId);
+    if (!service) return {};
+    const { declared, settings } = service;
+    const moved = (name: string, key: "taskDefinition" | "desiredCount") =>
+      declared[key] === undefined || declared[key] === settings[key] ? [] : [[name, settings[key]]];
+    return Object.fromEntries([
+      ...moved("TaskDefinition", "taskDefinition"),
+      ...moved("DesiredCount", "desiredCount"),
+    ]);
+  },
   delete({ world, physicalId }) {
     const service = serviceIn(world, physicalId);
     if (service?.isActive) deleteService(service);

@@ -1,3 +1,4 @@
+import { pageLimit } from "../paging.ts";
 import { jsonService } from "../protocols/json.ts";
 import { ServiceError } from "../service-error.ts";
 import type { World } from "../world.ts";
@@ -44,7 +45,7 @@ function GetLogEvents(input: GetLogEventsInput, world: World) {
   if (!token) throw invalidParameter("The specified nextToken is invalid.");
 
   const [position, emptyPages] = [Number(token[2]), Number(token[3])];
-  const size = emptyPages > 0 ? 0 : limit;
+  const size = emptyPages > 0 ? 0 : pageLimit(world, limit);
   const start = token[1] === "f" ? position : Math.max(0, position - size);
   const page = events.slice(start, token[1] === "f" ? position + size : position);
   const emptyLeft = Math.max(0, emptyPages - 1);

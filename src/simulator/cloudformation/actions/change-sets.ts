@@ -36,7 +36,6 @@ interface CreateInput extends DeploymentInput {
   ResourcesToImport?: List<ResourceToImport>;
   ImportExistingResources?: string;
   DisableValidation?: string;
-  DeploymentMode?: string;
 }
 
 const NO_CHANGES =
@@ -50,7 +49,6 @@ export function CreateChangeSet(input: CreateInput, world: World) {
     throw validationError(
       `1 validation error detected: Value '${name}' at 'changeSetName' failed to satisfy constraint: Member must satisfy regular expression pattern: [a-zA-Z][-a-zA-Z0-9]*`,
     );
-  if (input.DeploymentMode) throw validationError("The simulator does not implement DeploymentMode.");
   const namesake = findStack(world, input.StackName)?.changeSets.get(name);
   if (clientToken && namesake?.clientToken === clientToken)
     return { Id: namesake.id, StackId: namesake.stack.id };

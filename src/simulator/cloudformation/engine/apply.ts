@@ -58,7 +58,9 @@ async function add(context: Context, update: OpenUpdate, planned: PlannedResourc
   const step = { ...context, resource };
   const failedBefore = context.stack.resources.get(planned.logicalId);
   take(step, update);
-  if (failedBefore) update.before.set(planned.logicalId, undefined);
+  // What never finished being created is nothing to go back to.
+  if (update.before.get(planned.logicalId)?.unfinished === "create")
+    update.before.set(planned.logicalId, undefined);
   const verb = change.action === "Import" ? "IMPORT" : "CREATE";
   try {
     if (failedBefore?.physicalId) await handlerFor(step).delete({ ...step, resource: failedBefore }, false);
@@ -147,11 +149,12 @@ function needsReplacement(step: Step, existing: StackResource): boolean {
 async function updateInPlace(step: Step, update: OpenUpdate, existing: StackResource, writes: boolean) {
   setResourceStatus(step, "UPDATE_IN_PROGRESS");
   if (writes) {
-    update.written.add(existing.planned.logicalId);
+    const { logicalId } = existing.planned;
+    update.written.set(logicalId, { ...update.written.get(logicalId), ...step.resource.properties });
     Object.assign(step.resource, { unfinished: "update", rollback: undefined });
   }
   await playScenario(step, "update");
-  if (writes) await handlerFor(step).update(step, existing);
+  if (writes) await handlerFor(step).update(step, existing.properties);
 }
 
 /** The new resource is made first, and the old one waits for the cleanup. */

@@ -19,7 +19,7 @@ function openUpdate(stack: Stack): OpenUpdate {
     previousOutputs: stack.outputs,
     before: new Map(),
     replaced: [],
-    written: new Set(),
+    written: new Map(),
     imported: new Set(),
   };
   return stack.update;

@@ -1,4 +1,5 @@
 import { own } from "../../../core/data.ts";
+import type { JsonObject } from "../../../template/template.ts";
 import {
   absenceOf,
   createResource,
@@ -35,14 +36,12 @@ async function settle({ stack, signal }: Step, { stabilise }: Written): Promise<
 }
 
 /** Writes what the template says. What was set by hand survives only where neither template speaks of it. */
-async function write(step: Step, outgoing: StackResource, isRollback: boolean): Promise<void> {
+async function write(step: Step, outgoing: JsonObject, isRollback: boolean): Promise<void> {
   const { operation, resource } = step;
   const real = realResourceOf(step);
   if (!real) throw handlerFailure(absenceOf(resource.planned.type, resource.physicalId), "NotFound");
   checkProperties(resource);
-  const byHand = Object.entries(real.properties).filter(
-    ([name]) => !Object.hasOwn(outgoing.properties, name),
-  );
+  const byHand = Object.entries(real.properties).filter(([name]) => !Object.hasOwn(outgoing, name));
   const properties = { ...Object.fromEntries(byHand), ...resource.properties };
   const written = updateResource(operation.world, real, properties, isRollback);
   resource.seen = written.resource;
@@ -70,8 +69,8 @@ const realResources: Handler = {
     }
     await settle(step, written);
   },
-  update: (step, previous) => write(step, previous, false),
-  rollBack: (step, attempted) => write(step, attempted, true),
+  update: (step, outgoing) => write(step, outgoing, false),
+  rollBack: (step, outgoing) => write(step, outgoing, true),
   async delete(step, takesSnapshot) {
     const { operation, stack, resource } = step;
     // Whatever has the id now is deleted, even if it is not the resource that the stack made.

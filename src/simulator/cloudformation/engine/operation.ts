@@ -1,3 +1,4 @@
+import type { JsonObject } from "../../../template/template.ts";
 import { ResourceFailure } from "../../provider.ts";
 import { ServiceError } from "../../service-error.ts";
 import type { World } from "../../world.ts";
@@ -26,8 +27,9 @@ export interface Step {
 /** Does the real work behind a resource. It throws `ResourceFailure` or `ServiceError` to fail the step. */
 export interface Handler {
   create(step: Step, onInitiated: (physicalId: string) => void): Promise<void>;
-  update(step: Step, previous: StackResource): Promise<void>;
-  rollBack(step: Step, attempted: StackResource): Promise<void>;
+  /** `outgoing` is what the template said until now. */
+  update(step: Step, outgoing: JsonObject): Promise<void>;
+  rollBack(step: Step, outgoing: JsonObject): Promise<void>;
   delete(step: Step, takesSnapshot: boolean): Promise<void>;
 }
 

@@ -45,29 +45,23 @@ async function restore(step: Step, update: OpenUpdate, attempted: StackResource)
   try {
     if (attempted.rollback === "skipped" && attempted.status === "UPDATE_FAILED")
       resource.rollback = "skipped";
-    else await undo(step, update, attempted, wasReplaced);
+    else await undo(step, update, wasReplaced);
     setResourceStatus(step, "UPDATE_COMPLETE");
     update.before.delete(logicalId);
     return true;
   } catch (error) {
     resource.rollback = step.signal?.aborted ? undefined : "failed";
     setResourceStatus(step, "UPDATE_FAILED", reasonFor(error, step, "update"));
-    // The next try must still know what the update wrote.
-    resource.properties = { ...attempted.properties, ...resource.properties };
     return false;
   }
 }
 
-async function undo(
-  step: Step,
-  update: OpenUpdate,
-  attempted: StackResource,
-  wasReplaced: boolean,
-): Promise<void> {
+async function undo(step: Step, update: OpenUpdate, wasReplaced: boolean): Promise<void> {
   const { planned, physicalId } = step.resource;
   setResourceStatus(step, "UPDATE_IN_PROGRESS");
   await playScenario(step, "rollback");
-  if (update.written.has(planned.logicalId)) await handlerFor(step).rollBack(step, attempted);
+  const written = update.written.get(planned.logicalId);
+  if (written) await handlerFor(step).rollBack(step, written);
   else if (wasReplaced && !findResource(step.operation.world, planned.type, physicalId))
     throw handlerFailure(absenceOf(planned.type, physicalId), "NotFound");
 }
