@@ -1,6 +1,10 @@
+import { allChanges, type ChangeSet } from "../aws/change-set.ts";
+import type { Aws } from "../aws/connection.ts";
 import { announceTarget } from "../aws/identity.ts";
 import { reviewChangeSet } from "../aws/review-change-set.ts";
 import { requireStack } from "../aws/stacks.ts";
+import { refused } from "../core/errors.ts";
+import { advise } from "../core/finding.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import type { DeployPolicy } from "./deploy-stack.ts";
 import type { StackResult } from "./events.ts";
@@ -30,6 +34,25 @@ export async function revertDrift(
   } as const;
   return reviewChangeSet(aws, request, async (changeSet, keep): Promise<StackResult> => {
     if (changeSet.state === "empty") return { outcome: "unchanged", stack: stack.name, stackId: stack.id };
+    if (policy.goal === "execute") requireInPlace(aws, changeSet);
     return carryOut(context, changeSet, keep, { stack, template }, policy);
   });
+}
+
+/** AWS is known to see changes in resources that have not drifted, and a replacement is never only a revert. */
+function requireInPlace(aws: Aws, changeSet: ChangeSet): void {
+  const { stackName } = changeSet;
+  const destructive = allChanges(changeSet).filter(
+    (change) => change.action === "Remove" || change.replacement === "True",
+  );
+  if (destructive.length === 0) return;
+  const review = aws.command("deploy", "--stack-name", stackName, "--revert-drift", "--no-execute-changeset");
+  throw refused(
+    "REVERT_REPLACES",
+    `Reverting the drift of ${stackName} would replace resources. Nothing was changed.`,
+    {
+      evidence: destructive.map(({ path, resourceType }) => `${path} (${resourceType})`),
+      ...advise("Put the values back by hand, or review the change set and execute it yourself:", review),
+    },
+  );
 }

@@ -32,6 +32,8 @@ export function inheritSecrets<Scope extends StaticScope>(
 
 /** Names that speak of a secret without holding one. */
 const ABOUT_SECRET = /(Arn|SecretId|ValueFrom|Length|Validity|Units|Tokens|Required|Enabled|\.Name)\W*$/i;
+/** A policy statement and the recipe for a password hold none, and a reviewer must see them. */
+const IN_THE_OPEN = /\bStatement\b|GenerateSecretString/;
 const POINTS_AT_SECRET = /^(arn:|\{\{resolve:|true$|false$)/;
 const LABELS = ["Name", "Key", "ParameterKey", "OptionName"];
 
@@ -48,6 +50,6 @@ export function concealByName(value: Json, name: string): Json {
     ]);
     return Object.fromEntries(entries);
   }
-  const isSecret = looksSecret(name) && !ABOUT_SECRET.test(name) && !POINTS_AT_SECRET.test(String(value));
-  return isSecret && value !== null ? MASK : value;
+  const isSecret = looksSecret(name) && !ABOUT_SECRET.test(name) && !IN_THE_OPEN.test(name);
+  return isSecret && !POINTS_AT_SECRET.test(String(value)) && value !== null ? MASK : value;
 }

@@ -84,7 +84,8 @@ export function modifiedFindings(aws: Aws, stack: string, drifts: ResourceDrift[
     code: "RESOURCE_MODIFIED",
     message: `${plural(modified.length, "resource")} of ${stack} ${wasOrWere(modified)} changed outside CloudFormation, and deploying the same template does not undo that.`,
   };
-  const words = "To keep a change, write it into the template. To put the template's values back:";
+  const words =
+    "To keep a change, write it into the template. To put the template's values back (plan shows it first):";
   return [{ ...finding, ...advise(words, revertCommand(aws, stack)) }];
 }
 

@@ -1,0 +1,92 @@
+import { expect, vi } from "vitest";
+import { runCli } from "../support/cli.js";
+import { tempFile } from "../support/files.js";
+import { useAccount } from "../support/stacks.js";
+
+export const queue = (Properties = {}, rest = {}) => ({ Type: "AWS::SQS::Queue", Properties, ...rest });
+export const arnOf = (logicalId) => ({ "Fn::GetAtt": [logicalId, "Arn"] });
+export const parameter = (Value, rest = {}) => ({
+  Type: "AWS::SSM::Parameter",
+  Properties: { Type: "String", Value, ...rest },
+});
+export const orders = (key = "id", rest = {}) => ({
+  Type: "AWS::DynamoDB::Table",
+  Properties: { TableName: "orders", KeySchema: [{ AttributeName: key, KeyType: "HASH" }] },
+  ...rest,
+});
+export const database = (Properties = {}) => ({
+  Type: "AWS::RDS::DBInstance",
+  Properties: { DBInstanceIdentifier: "shop-db", Engine: "postgres", DBName: "shop", ...Properties },
+});
+
+export const BREAKER = {
+  DeploymentConfiguration: { DeploymentCircuitBreaker: { Enable: true, Rollback: true } },
+};
+
+export function webApp(Image, service = {}, container = {}) {
+  const Options = { "awslogs-group": "shop", "awslogs-stream-prefix": "app" };
+  const LogConfiguration = { LogDriver: "awslogs", Options };
+  const ContainerDefinitions = [{ Name: "web", Image, Memory: 512, LogConfiguration, ...container }];
+  const Properties = { ServiceName: "web", Cluster: { Ref: "Cluster" }, TaskDefinition: { Ref: "Task" } };
+  return {
+    Resources: {
+      Cluster: { Type: "AWS::ECS::Cluster", Properties: { ClusterName: "shop" } },
+      Task: { Type: "AWS::ECS::TaskDefinition", Properties: { Family: "web", ContainerDefinitions } },
+      Web: { Type: "AWS::ECS::Service", Properties: { ...Properties, DesiredCount: 1, ...service } },
+    },
+  };
+}
+
+export const codesOf = (findings) => findings.map(({ code }) => code);
+export const eventually = (check) => vi.waitUntil(check, { timeout: 30_000, interval: 10 });
+
+/** An account, with the things that people do to it by hand. */
+export async function useTroubledAccount(scenario, options) {
+  const account = await useAccount(scenario, options);
+  const { cloudControl } = account;
+  const real = (logicalId) => account.resources().findLast((resource) => resource.logicalId === logicalId);
+  const address = ({ type, identifier }) => ({ TypeName: type, Identifier: identifier });
+  async function finished(request) {
+    const { RequestToken } = (await request).ProgressEvent;
+    const status = await eventually(async () => {
+      const { ProgressEvent } = await cloudControl.getResourceRequestStatus({ RequestToken });
+      return /SUCCESS|FAILED/.exec(ProgressEvent.OperationStatus)?.[0];
+    });
+    expect(status).toBe("SUCCESS");
+  }
+  const cli = (...args) => runCli(args, { env: account.env });
+
+  return Object.assign(account, {
+    real,
+    cli,
+    doctor: (options) => account.call("doctor", options),
+    drift: (options) => account.call("drift", { stackNames: ["shop"], ...options }),
+    deleteByHand: (logicalId) => finished(cloudControl.deleteResource(address(real(logicalId)))),
+    createByHand: ({ Type, Properties }) =>
+      finished(cloudControl.createResource({ TypeName: Type, DesiredState: JSON.stringify(Properties) })),
+    changeByHand(logicalId, path, value) {
+      const PatchDocument = JSON.stringify([{ op: "replace", path, value }]);
+      return finished(cloudControl.updateResource({ ...address(real(logicalId)), PatchDocument }));
+    },
+
+    /** Deploys, and fails the test unless that works. */
+    async given(template, options) {
+      const result = await account.deploy(template, options);
+      expect(result.message).toBeUndefined();
+      return result;
+    },
+
+    /** Starts an update that nobody follows. */
+    start: (template) =>
+      account.cloudFormation.updateStack({ StackName: "shop", TemplateBody: JSON.stringify(template) }),
+
+    save: (template) => tempFile("template.json", template),
+
+    async expectHealthy() {
+      const [doctor, drift] = await Promise.all([account.doctor(), account.drift()]);
+      expect(doctor.findings).toEqual([]);
+      expect(drift.resources).toEqual([]);
+      expect(await account.changeSets()).toEqual([]);
+    },
+  });
+}
