@@ -6,12 +6,12 @@ import { isBusy, isRollback } from "../aws/stack-status.ts";
 import { type LiveStack, requireStack } from "../aws/stacks.ts";
 import { failed, refused, type StackwrightError } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
+import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import { conclude, noteOrphans } from "./conclude.ts";
 import type { StackResult } from "./events.ts";
 import { follow, whileStackRuns } from "./follow.ts";
 import type { StackOptions } from "./options.ts";
 import { requireRoot } from "./prepare-stack.ts";
-import { learnLiveSecrets } from "./secrets.ts";
 import { currentOperation } from "./settle.ts";
 
 /** Cancels the running update and follows its rollback. It succeeds when the stack is back as it was. */

@@ -8,13 +8,13 @@ import { findStack, type LiveStack, listImporters, noSuchStack } from "../aws/st
 import { refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
 import { lossesOfDeleting, unnamedLosses } from "../diagnosis/data-loss.ts";
+import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import { conclude } from "./conclude.ts";
 import { requireConsent, requireDataLossConsent } from "./consent.ts";
 import type { StackResult } from "./events.ts";
 import { followMarked, type StackContext, whileStackRuns } from "./follow.ts";
 import type { DestroyOptions } from "./options.ts";
 import { requireRoot } from "./prepare-stack.ts";
-import { learnLiveSecrets } from "./secrets.ts";
 import { waitUntilSettled } from "./settle.ts";
 
 /** Deletes a stack, with consent, and follows the deletion to its end. */

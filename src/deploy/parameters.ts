@@ -5,8 +5,8 @@ import { invalid } from "../core/errors.ts";
 import type { Finding } from "../core/finding.ts";
 import { MASK } from "../core/mask.ts";
 import { didYouMean } from "../core/words.ts";
+import { isNoEcho } from "../diagnosis/secrets.ts";
 import type { DeployInput } from "../sources/deploy-input.ts";
-import { isNoEcho } from "./secrets.ts";
 
 /** A parameter that is not given keeps its live value, which AWS would otherwise reset to the default. */
 export function parametersToSend(input: DeployInput, live: LiveParameter[]): ChangeSetRequest["parameters"] {

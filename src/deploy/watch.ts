@@ -2,11 +2,11 @@ import { announceTarget } from "../aws/identity.ts";
 import { runAwsOperation } from "../aws/operation.ts";
 import { IN_REVIEW } from "../aws/stack-status.ts";
 import { requireStack } from "../aws/stacks.ts";
+import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import { conclude } from "./conclude.ts";
 import type { StackResult } from "./events.ts";
 import { follow, whileStackRuns } from "./follow.ts";
 import type { StackOptions } from "./options.ts";
-import { learnLiveSecrets } from "./secrets.ts";
 import { currentOperation } from "./settle.ts";
 
 /** Follows the running operation, whoever started it, or explains the last one. It changes nothing. */
