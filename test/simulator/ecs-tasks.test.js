@@ -156,3 +156,22 @@ test("a task that never started has no log stream", async () => {
     "The specified log stream does not exist.",
   );
 });
+
+test("a scenario's page size shortens every listing", async () => {
+  const stack = await failingStack(CRASH);
+  const task = await stack.stoppedTask();
+  stack.simulator.setScenario({ images: { bad: CRASH }, pageSize: 1 });
+  const nextToken = expect.any(String);
+  expect(await stack.ecs.listTasks({ cluster })).toMatchObject({ taskArns: [expect.any(String)], nextToken });
+  const first = await stack.ecs.listServiceDeployments({ cluster, service: "web" });
+  const second = await stack.ecs.listServiceDeployments({
+    cluster,
+    service: "web",
+    nextToken: first.nextToken,
+  });
+  expect([first, second].map((page) => page.serviceDeployments.map(({ status }) => status))).toEqual([
+    ["IN_PROGRESS"],
+    ["SUCCESSFUL"],
+  ]);
+  expect(messagesOf(await stack.log(task))).toEqual(CRASH.logs.slice(-1));
+});

@@ -1,3 +1,4 @@
+import { pageLimit } from "../paging.ts";
 import type { HttpReply } from "../service.ts";
 import { ServiceError } from "../service-error.ts";
 import { bucketsOf, createBucket, findBucket } from "./buckets.ts";
@@ -56,7 +57,7 @@ export function ListObjectsV2(call: S3Call): HttpReply {
     .filter((key) => key.startsWith(prefix))
     .map((key) => folderOf(key) ?? key);
   const entries = [...new Set(names)].filter((name) => name > after).sort();
-  const page = entries.slice(0, maxKeys);
+  const page = entries.slice(0, pageLimit(call.world, maxKeys));
   const isTruncated = entries.length > page.length;
   return s3Reply("ListBucketResult", {
     Name: call.bucketName,
