@@ -1,0 +1,99 @@
+import { execFile } from "node:child_process";
+import { cpSync, existsSync, readFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+import manifest from "../../package.json" with { type: "json" };
+import { tempFolder, writeFiles } from "../support/files.js";
+import { useSimulator } from "../support/simulator.js";
+
+const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
+const TEMPLATE = "Resources:\n  Alerts:\n    Type: AWS::SNS::Topic\n";
+
+const CONSUMER = `
+import { deploy, listReferences, parseTemplate, StackwrightError } from "stackwright";
+import { startSimulator } from "stackwright/testing";
+
+const scenario = { images: { "shop/web:crash": { exitCode: 1 } } };
+const simulator = await startSimulator({ scenario });
+const templateBody = ${JSON.stringify(TEMPLATE)};
+const { outcome } = await deploy({ endpointUrl: simulator.url, stackName: "shop", templateBody });
+await simulator.close();
+console.log(outcome, listReferences(parseTemplate(templateBody)).length, StackwrightError.prototype instanceof Error);
+`;
+
+/** Without the checkout's own build tools, which `npm run` puts on the PATH. */
+async function run(cwd, program, ...args) {
+  const PATH = process.env.PATH.split(delimiter)
+    .filter((folder) => !folder.includes("node_modules/.bin"))
+    .join(delimiter);
+  const env = { ...process.env, PATH, npm_config_audit: "false", npm_config_prefer_offline: "true" };
+  const { stdout } = await promisify(execFile)(program, args, { cwd, env }).catch((error) => {
+    throw new Error(`${error.message}\n${error.stdout}`);
+  });
+  return stdout.trim();
+}
+
+async function tarball() {
+  const folder = tempFolder();
+  await run(CHECKOUT, "npm", "pack", "--pack-destination", folder);
+  return join(folder, `${manifest.name}-${manifest.version}.tgz`);
+}
+
+/** A repository of the working tree as it is now, committed or not. */
+async function gitUrl() {
+  const folder = tempFolder();
+  const files = await run(CHECKOUT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
+  for (const file of files.split("\0").filter((each) => each && existsSync(join(CHECKOUT, each)))) {
+    cpSync(join(CHECKOUT, file), join(folder, file));
+  }
+  await run(folder, "git", "init");
+  await run(folder, "git", "add", "--all");
+  const author = ["-c", "user.name=test", "-c", "user.email=test@example.com"];
+  await run(folder, "git", ...author, "commit", "--no-gpg-sign", "--message", "Working tree");
+  return `git+${pathToFileURL(folder)}`;
+}
+
+async function expectWorkingCli(bin) {
+  const folder = tempFolder({ "app.yaml": TEMPLATE });
+  const { url } = await useSimulator();
+  expect(await run(folder, bin, "--version")).toBe(manifest.version);
+  const flags = ["--template-file", "app.yaml", "--stack-name", "shop", "--endpoint-url", url, "--json"];
+  const lines = (await run(folder, bin, "deploy", ...flags)).split("\n");
+  expect(JSON.parse(lines.at(-1))).toMatchObject({ type: "result", outcome: "succeeded" });
+}
+
+async function expectWorkingLibrary(project) {
+  writeFiles(project, { "main.js": CONSUMER });
+  expect(await run(project, process.execPath, "main.js")).toBe("succeeded 0 true");
+}
+
+function expectLicences(installed) {
+  expect(readFileSync(join(installed, "LICENSE"), "utf8")).toContain("MIT License");
+  const notices = readFileSync(join(installed, "dist/THIRD-PARTY-NOTICES.txt"), "utf8");
+  for (const name of ["@aws-sdk/client-cloudformation", "commander", "zod"]) {
+    expect(notices).toContain(`${name} ${manifest.devDependencies[name]}`);
+  }
+  expect(notices).toContain("Apache License");
+}
+
+const SOURCES = [
+  ["a tarball", tarball],
+  ["a git URL", gitUrl],
+];
+
+test.each(SOURCES)("installed into a project from %s, the CLI and library work", async (_, source) => {
+  const project = tempFolder({ "package.json": { type: "module", private: true } });
+  await run(project, "npm", "install", await source());
+  await expectWorkingCli(join(project, "node_modules/.bin/stackwright"));
+  await expectWorkingLibrary(project);
+  expectLicences(join(project, "node_modules/stackwright"));
+});
+
+test.each(SOURCES)("installed globally from %s, the CLI works", async (_, source) => {
+  const prefix = tempFolder();
+  await run(prefix, "npm", "install", "--global", "--prefix", prefix, await source());
+  await expectWorkingCli(join(prefix, "bin/stackwright"));
+  expectLicences(join(prefix, "lib/node_modules/stackwright"));
+});
