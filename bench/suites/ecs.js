@@ -4,7 +4,6 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { ECS } from "@aws-sdk/client-ecs";
 import { deploy } from "../../dist/index.js";
@@ -14,7 +13,7 @@ import { startCli } from "../../test/support/cli.js";
 import { fastClock } from "../../test/support/clock.js";
 
 /** Spread over the quick first polls and the slower later ones. */
-const CRASH_AFTER_SECONDS = [0.5, 2.2, 6.4, 7.1, 7.7, 8.3, 9];
+const START_SECONDS = [0.1, 2, 6.3, 6.8, 7.3];
 const HOUR_MS = 3_600_000;
 const SPEED = 400;
 
@@ -23,9 +22,9 @@ const ship = (image, options) =>
   deploy({ stackName: "shop", templateBody: JSON.stringify(serviceTemplate(image)), ...options });
 
 /** From the moment that the first task stops, by ECS's own account, until the CLI has printed why. */
-async function causeOnScreenMs(runSeconds, templateFile) {
-  const simulator = await startSimulator({ scenario: crashing({ runSeconds }) });
-  await ship(GOOD, { endpointUrl: simulator.url });
+async function causeOnScreenMs(startSeconds, templateFile) {
+  const simulator = await startSimulator({ scenario: crashing({ startSeconds }) });
+  const { services } = await ship(GOOD, { endpointUrl: simulator.url });
   const cli = startCli([
     "deploy",
     "--stack-name",
@@ -39,7 +38,7 @@ async function causeOnScreenMs(runSeconds, templateFile) {
     await cli.printed(/crashed with exit code 1.*no database/s);
     const printedAt = Date.now();
     const ecs = new ECS({ endpoint: simulator.url });
-    const [cluster] = (await ecs.listClusters({})).clusterArns;
+    const cluster = services[0].serviceArn.split("/")[1];
     const { taskArns } = await ecs.listTasks({ cluster, desiredStatus: "STOPPED" });
     const { tasks } = await ecs.describeTasks({ cluster, tasks: taskArns });
     return printedAt - Math.min(...tasks.map(({ stoppingAt }) => stoppingAt));
@@ -96,11 +95,12 @@ export default async function run() {
   const folder = mkdtempSync(join(tmpdir(), "stackwright-bench-"));
   const templateFile = join(folder, "template.json");
   writeFileSync(templateFile, JSON.stringify(serviceTemplate(BAD)));
-  const delays = await Promise.all(
-    CRASH_AFTER_SECONDS.map((seconds, turn) =>
-      setTimeout(turn * 500).then(() => causeOnScreenMs(seconds, templateFile)),
-    ),
-  ).finally(() => rmSync(folder, { recursive: true }));
+  const delays = [];
+  try {
+    for (const seconds of START_SECONDS) delays.push(await causeOnScreenMs(seconds, templateFile));
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
   const { heapMb, stopped, callsPerPoll } = await threeHours();
   const loop = `three-hour crash loop (${stopped} stopped tasks)`;
   return [

@@ -1,5 +1,6 @@
 import type { Deployment, Service, Task } from "@aws-sdk/client-ecs";
 import type { Aws } from "../aws/connection.ts";
+import type { Clock } from "../core/clock.ts";
 import { easeOff, poll } from "../core/poll.ts";
 import type { Access } from "./access.ts";
 import type { Symptoms } from "./causes.ts";
@@ -10,7 +11,6 @@ import { type FailureGroup, FailureGroups, failureOf } from "./failure-groups.ts
 import type { ServiceMessage } from "./service-events.ts";
 import { summarise, symptomsOf } from "./stopped-task.ts";
 
-/** Lines reach CloudWatch some seconds after they are written, and the last ones matter most. */
 const LOG_PATIENCE_MS = 15_000;
 const FIRST_LOG_WAIT_MS = 500;
 
@@ -98,36 +98,35 @@ export class Evidence {
   /** Goes on in the background. The log can change the diagnosis, so a new one waits a moment for the first read. */
   async #followLog(group: FailureGroup, address: LogAddress, taskId: string): Promise<void> {
     const { aws, access, closing } = this.#sources;
-    const { clock } = aws;
     const read = async () => {
       const log = await readLog(aws, access, address);
       if (!log || log.text === group.symptoms.log?.text) return;
       group.symptoms = { ...group.symptoms, taskId, log };
       if (this.#announced.has(group)) this.#announce(group);
     };
-    const pace = { clock, signal: closing, delayMs: easeOff(750, 3_000), timeoutMs: LOG_PATIENCE_MS };
     const first = read();
-    const rest = async () => {
-      await first;
-      if (closing.aborted) return;
-      await clock
-        .sleep(pace.delayMs(0), closing)
-        .then(() => poll(pace, read))
-        .catch(read);
-    };
-    this.#logReads.set(
-      group,
-      rest()
-        .catch(() => {})
-        .finally(() => this.#logReads.delete(group)),
-    );
-    if (group.count === 1)
-      await Promise.race([first, clock.sleep(FIRST_LOG_WAIT_MS, aws.signal)]).catch(() => {});
+    const done = () => this.#logReads.delete(group);
+    this.#logReads.set(group, first.then(() => keepReading(read, aws.clock, closing)).then(done, done));
+    if (group.count > 1) return;
+    await Promise.race([first, aws.clock.sleep(FIRST_LOG_WAIT_MS, aws.signal)]).catch(() => {});
   }
 
   #announce(group: FailureGroup): void {
     if (this.#announced.get(group) === group.symptoms) return;
     this.#announced.set(group, group.symptoms);
     this.#emit({ type: "ecs-diagnosis", phase: this.#phase, group: group.id, failure: failureOf(group) });
+  }
+}
+
+/** Lines reach CloudWatch some seconds after they are written, and the last ones matter most. */
+async function keepReading(read: () => Promise<void>, clock: Clock, closing: AbortSignal): Promise<void> {
+  if (closing.aborted) return;
+  const delayMs = easeOff(750, 3_000);
+  try {
+    await clock.sleep(delayMs(0), closing);
+    await poll({ clock, signal: closing, delayMs, timeoutMs: LOG_PATIENCE_MS }, read);
+  } catch {
+    // There is no more time to wait, but there is time for one more read.
+    await read();
   }
 }

@@ -29,42 +29,55 @@ export function judgeRelease(
   before: Standing,
   release: Release,
   update: ServiceUpdate,
-  { service, record }: Sighting,
+  sighting: Sighting,
 ): Standing {
-  const own = service.deployments?.find(({ id }) => id === release.id);
-  const successor = successorOf(release, service);
-  const isRevived = successor && timeOf(successor.createdAt) < release.createdAt;
-  // A first deployment has nothing to go back to, and its record calls that a failed rollback.
-  const isStranded =
-    record?.status === "ROLLBACK_FAILED" && !successor && !record.rollback?.serviceRevisionArn;
-  const isRecorded = record?.status?.startsWith("ROLLBACK_") && !isStranded;
-  if (isEcsRollback(before) && !isRecorded && own?.status === "PRIMARY" && own.rolloutState !== "FAILED") {
-    // What passed for a rollback was a stale read from before the release began.
-    return { state: "in-progress" };
-  }
-  if (isEcsRollback(before) && !isStranded) return before;
-  const reason =
-    (before.state === "failed" && before.reason) || failureReason(release, own, { service, record });
+  const { service, record } = sighting;
+  const own = deploymentOf(release, service);
+  const reason = (before.state === "failed" && before.reason) || failureReason(release, sighting);
 
-  const hasFailed =
-    before.state === "failed" || own?.rolloutState === "FAILED" || record?.status === "STOPPED";
-  if (isRecorded || (isRevived && (hasFailed || !record))) {
-    return { state: "failed", reason, replacedBy: triggerOf(record, reason) };
+  // A first deployment has nothing to go back to, and its record calls that a failed rollback.
+  const isStranded = !successorOf(release, service) && !record?.rollback?.serviceRevisionArn;
+  if (record?.status === "ROLLBACK_FAILED" && isStranded) return { state: "failed", reason };
+  if (showsRollback(before, release, sighting)) {
+    return isEcsRollback(before)
+      ? before
+      : { state: "failed", reason, replacedBy: triggerOf(record, reason) };
+  }
+  if (isEcsRollback(before)) {
+    // If the release is under way again, what passed for a rollback was a stale read from before it began.
+    return own?.status === "PRIMARY" && own.rolloutState !== "FAILED" ? { state: "in-progress" } : before;
   }
   if (before.state === "succeeded" || record?.status === "SUCCESSFUL") return { state: "succeeded" };
   if (own?.rolloutState === "FAILED") return { state: "failed", reason };
-  if (isRevived) return before;
 
+  const successor = successorOf(release, service);
   if (successor) {
-    // A forced redeployment of the same revision, or one made after the stack was done, fails nothing.
-    const { end } = update.release;
-    const isLater = end?.succeeded && timeOf(successor.createdAt) > end.at;
-    if (isLater || successor.taskDefinition === release.taskDefinition) return before;
-    return { state: "failed", reason, replacedBy: "another-deployment" };
+    return supplants(successor, release, update)
+      ? { state: "failed", reason, replacedBy: "another-deployment" }
+      : before;
   }
-  if (record?.status === "STOPPED" || isStranded) return { state: "failed", reason };
-  const isDone = !record && own && stateOf(own, service) === "succeeded";
-  return isDone ? { state: "succeeded" } : before;
+  if (record?.status === "STOPPED") return { state: "failed", reason };
+  return !record && own && stateOf(own, service) === "succeeded" ? { state: "succeeded" } : before;
+}
+
+/** ECS rolls back by reviving an older deployment. A record that says all is well outweighs that sight. */
+function showsRollback(before: Standing, release: Release, { service, record }: Sighting): boolean {
+  if (record?.status?.startsWith("ROLLBACK_")) return true;
+  const successor = successorOf(release, service);
+  if (!successor || timeOf(successor.createdAt) >= release.createdAt) return false;
+  const hasFailed = before.state === "failed" || deploymentOf(release, service)?.rolloutState === "FAILED";
+  return hasFailed || !record || record.status === "STOPPED";
+}
+
+/** A forced redeployment of the same revision, or one made after the stack was done, fails nothing. */
+function supplants(successor: Deployment, release: Release, { release: { end } }: ServiceUpdate): boolean {
+  const createdAt = timeOf(successor.createdAt);
+  const isDuring = createdAt >= release.createdAt && !(end?.succeeded && createdAt > end.at);
+  return isDuring && successor.taskDefinition !== release.taskDefinition;
+}
+
+export function deploymentOf(release: Release, service: Service): Deployment | undefined {
+  return service.deployments?.find(({ id }) => id === release.id);
 }
 
 /** The deployment that has taken the release's place. */
@@ -100,7 +113,8 @@ export function countsOf(deployment: Deployment, service: Service): Omit<EcsProg
   };
 }
 
-function failureReason(release: Release, own: Deployment | undefined, { service, record }: Sighting) {
+function failureReason(release: Release, { service, record }: Sighting): string | undefined {
+  const own = deploymentOf(release, service);
   if (own?.rolloutState === "FAILED") return own.rolloutStateReason;
   const announced = service.events?.find(({ message }) =>
     message?.includes(`${release.id}) deployment failed`),

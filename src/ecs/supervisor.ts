@@ -6,7 +6,7 @@ import { Evidence, type Sources } from "./evidence.ts";
 import { Narrator } from "./narrator.ts";
 import { isDeleted, ReleaseFinder } from "./release-finder.ts";
 import { judgeRollback, type Rollback, stoppedDuring } from "./rollback.ts";
-import { isEcsRollback, judgeRelease, type Release, type Standing, waitOf } from "./rollout.ts";
+import { deploymentOf, isEcsRollback, judgeRelease, type Release, type Standing, waitOf } from "./rollout.ts";
 import { finishedAt, type ServiceUpdate } from "./service-update.ts";
 import { StoppedTaskFeed } from "./stopped-task-feed.ts";
 import { conclude, concludeRollback } from "./verdict.ts";
@@ -143,17 +143,18 @@ export class Supervisor {
   }
 
   #showRelease(release: Release): void {
-    const own = this.#service.deployments?.find(({ id }) => id === release.id);
+    const own = deploymentOf(release, this.#service);
     if (!own) return;
     this.#evidence.release.addCounts(own);
     this.#narrator.progress("release", own, this.#service, this.#record, this.failureCount);
   }
 
   #showRollback({ deployment, state }: Rollback): void {
-    const evidence = this.#evidence.rollback;
-    if (deployment) evidence.addCounts(deployment);
-    const failed = evidence.failureCount;
-    if (deployment) this.#narrator.progress("rollback", deployment, this.#service, this.#record, failed);
+    if (deployment) {
+      const evidence = this.#evidence.rollback;
+      evidence.addCounts(deployment);
+      this.#narrator.progress("rollback", deployment, this.#service, this.#record, evidence.failureCount);
+    }
     this.#narrator.ended("rollback", { state });
   }
 }

@@ -20,6 +20,7 @@ describe.each(FAULTS)("%s is its own diagnosis", (_, behaviour, code, logged) =>
     remedy: expect.any(String),
     ...(logged && { log: { text: expect.stringContaining(logged) } }),
   };
+  const isDiagnosed = (event) => event.failure?.code === code && (!logged || event.failure.log);
   const start = () => useAccount({ images: { [BAD]: behaviour } }, { clock: fastClock(100) });
 
   test("in an update that the circuit breaker rolls back", async () => {
@@ -47,10 +48,15 @@ describe.each(FAULTS)("%s is its own diagnosis", (_, behaviour, code, logged) =>
   });
 
   test("in a first create, whose rollback deletes the evidence", async () => {
-    const account = await start();
-    // The lag is CloudFormation's usual one, and gives a busy machine time for a look before the deletes.
-    account.setScenario({ images: { [BAD]: behaviour }, services: { Service: { trailSeconds: 10 } } });
-    const { status, services } = await account.deploy(serviceTemplate(BAD, BREAKER));
+    // CloudFormation's lag behind ECS lasts until the diagnosis is out, however slow the machine is.
+    const LAG_SECONDS = 77;
+    const fast = fastClock(100);
+    const sleep = (ms, signal) =>
+      ms === LAG_SECONDS * 1_000 ? deploying.seen(isDiagnosed) : fast.sleep(ms, signal);
+    const scenario = { images: { [BAD]: behaviour }, services: { Service: { trailSeconds: LAG_SECONDS } } };
+    const account = await useAccount(scenario, { clock: { ...fast, sleep } });
+    const deploying = account.deploy(serviceTemplate(BAD, BREAKER));
+    const { status, services } = await deploying;
     expect(status).toBe("ROLLBACK_COMPLETE");
     expect(services).toMatchObject([{ success: false, failures: [failure], rollback: undefined }]);
   });
@@ -63,7 +69,7 @@ describe.each(FAULTS)("%s is its own diagnosis", (_, behaviour, code, logged) =>
       signal: leaving.signal,
     });
     const offer = await deploying.seen((event) => event.code === "FIRST_CREATE_FAILING");
-    await deploying.seen((event) => event.failure?.code === code);
+    await deploying.seen(isDiagnosed);
     leaving.abort();
     const { events } = await deploying;
     expect(events.findLast(({ type }) => type === "ecs-diagnosis")).toMatchObject({ group: 1, failure });
