@@ -80,7 +80,7 @@ async function abandon(session: Session, requestId: string): Promise<void> {
   session.emit({ type: "notice", ...notice });
 }
 
-/** The body of an operation that stops a stack: agents, then members, then the keeper. */
+/** The body of an operation that stops a stack: the keeper, then agents, then members. */
 export async function stopStack(session: Session, stopping: Occupied[], evidence: Evidence): Promise<void> {
   const { journal } = session;
   for (const member of journal.members) {
@@ -89,7 +89,7 @@ export async function stopStack(session: Session, stopping: Occupied[], evidence
   }
   requestStops(stopping, evidence);
   await session.commit();
+  await stopKeeper(session);
   await carryOutStops(session, journal.agents);
   await carryOutStops(session, journal.members);
-  await stopKeeper(session);
 }

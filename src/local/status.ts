@@ -15,7 +15,7 @@ import { locateSite } from "./state/spaces.ts";
 export interface MemberStatus {
   name: string;
   /** `completed` is a one-shot that exited with 0. `failed` could not be launched. */
-  state: "running" | "stopped" | "completed" | "exited" | "restarting" | "failed" | "unknown";
+  state: "starting" | "running" | "stopped" | "completed" | "exited" | "restarting" | "failed" | "unknown";
   /** Null unless it is running. */
   pid: number | null;
   /** Whether a running member has passed its readiness check. */
@@ -106,6 +106,7 @@ function instanceStatus(instance: Instance, evidence: Evidence): Omit<MemberStat
       ...facts,
     };
   }
+  if (run.kind === "changing" && run.towards === "running") return { state: "starting", pid: null, ...facts };
   if (run.kind === "unknown" || resultIsUnknown(instance, run))
     return { state: "unknown", pid: null, ...facts };
   const exitCode = run.kind === "exited" ? run.exitCode : undefined;

@@ -80,7 +80,7 @@ function oneLine(command: CommandLine): string {
 export type RunState =
   | { kind: "running" }
   /** At the gate, dying, or ended with the receipt still to come. Each lasts an instant. */
-  | { kind: "changing" }
+  | { kind: "changing"; towards: "running" | "exited" }
   | { kind: "never-ran" }
   /** Death by a signal has the code 128 plus its number. There is no code when the receipt was lost. */
   | { kind: "exited"; exitCode?: number; endedAt?: number }
@@ -93,14 +93,15 @@ export function observeRun(run: Run, receiptPath: string, table: ProcessTable): 
   const isAwaited = state === "gone" && observe(run.waiter, table) === "running";
   const receipt = readReceipt(receiptPath);
   if (state === "running") {
-    return { kind: receipt === "" || table.get(run.process.pid)?.isDying ? "changing" : "running" };
+    if (table.get(run.process.pid)?.isDying) return { kind: "changing", towards: "exited" };
+    return receipt === "" ? { kind: "changing", towards: "running" } : { kind: "running" };
   }
   const exitCode = receipt?.match(/^open\n(\d+)\n$/)?.[1];
   if (exitCode) {
     const endedAt = statSync(receiptPath, { throwIfNoEntry: false })?.mtimeMs;
     return { kind: "exited", exitCode: Number(exitCode), endedAt };
   }
-  if (isAwaited) return { kind: "changing" };
+  if (isAwaited) return { kind: "changing", towards: "exited" };
   // Receipts are not synced, so after a reboot an empty one proves nothing.
   const neverOpened = receipt !== undefined && /^(\d+\n)?$/.test(receipt) && state !== "previous-boot";
   return { kind: neverOpened ? "never-ran" : "exited" };

@@ -9,6 +9,7 @@ const COLOURS = {
   running: "green",
   completed: "green",
   stopped: "dim",
+  starting: "yellow",
   restarting: "yellow",
   unknown: "yellow",
   exited: "red",

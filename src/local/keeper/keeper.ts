@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { systemClock } from "../../core/clock.ts";
 import { type BoundedLog, openBoundedLog } from "../logs/rotation.ts";
@@ -6,7 +7,7 @@ import { look } from "../state/evidence.ts";
 import { occupied, type StackJournal, slotsOf } from "../state/journal.ts";
 import { journalFollower } from "../state/records.ts";
 import { type Session, withStack } from "../state/session.ts";
-import { folderId, logPath, receiptsFolder, type Site } from "../state/site.ts";
+import { logPath, receiptsFolder, type Site } from "../state/site.ts";
 import type { Briefing } from "./control.ts";
 import { nextRestart } from "./policy.ts";
 import { restartInstances } from "./restarts.ts";
@@ -35,11 +36,7 @@ async function superviseMembers(briefing: Briefing, space: string, read: Read): 
       },
     );
   let dueAt = new Map<string, number>();
-  for (
-    let journal = await read();
-    isKeeperOf(journal) && folderId(site.root) === site.rootId;
-    journal = await read()
-  ) {
+  for (let journal = await read(); isKeeperOf(journal) && existsSync(site.root); journal = await read()) {
     const now = systemClock.now();
     const { restarts, isIdle } = survey(site, journal, briefing);
     dueAt = new Map(restarts.map(({ id, delayMs }) => [id, dueAt.get(id) ?? now + delayMs]));

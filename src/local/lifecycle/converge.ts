@@ -65,7 +65,7 @@ export async function converge(session: Session, request: Convergence, evidence:
     members: stack.members.filter(({ traits }) => traits.restart.when !== "no"),
     logLimitBytes: stack.logLimitBytes,
   };
-  const keeperRevision = digestOf([site, kept]);
+  const keeperRevision = digestOf([site.root, site.spacesFolder, kept]);
   const needsKeeper = !evidence.keeperRuns() || journal.keeper?.revision !== keeperRevision;
   const isSteady =
     steps.every(({ action }) => action === "reuse") &&

@@ -29,7 +29,7 @@ export function siteAt(root: string): Site {
   return { root, rootId: folderId(root) ?? "", stateFolder, spacesFolder: spacesFolder() };
 }
 
-export function folderId(path: string): string | undefined {
+function folderId(path: string): string | undefined {
   const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
   return stats && `${stats.dev}:${stats.ino}:${stats.birthtimeNs}`;
 }

@@ -1,0 +1,208 @@
+// `npm test` runs a seeded sample. `npm run test:sweep` runs every step and 300 random kills; SWEEP_SEED varies both.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
+import fc from "fast-check";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { writeFiles } from "../support/files.js";
+import { isAlive, newStack, processes, signalIfAlive, until } from "./stack.js";
+
+const IS_LONG = process.env.SWEEP === "long";
+const SEED = Number(process.env.SWEEP_SEED ?? 1);
+const KILLS_PER_COMMAND = IS_LONG ? 75 : 2;
+const TIMEOUT_MS = IS_LONG ? 3_600_000 : 120_000;
+const PRELOAD = { NODE_OPTIONS: `--import ${new URL("../support/interrupt-at.js", import.meta.url)}` };
+const LABELS = ["db", "db-child", "web"];
+
+const fractions = (count) =>
+  fc.sample(fc.noBias(fc.nat(9_999)), { seed: SEED, numRuns: count }).map((n) => n / 10_000);
+
+const declare = (VERSION) => (sleep) => ({
+  env: { VERSION },
+  members: {
+    db: { command: `${sleep("db-child")} & echo up; exec ${sleep("db")}`, ready: { log: "up" } },
+    job: { command: "echo $VERSION >> runs", oneShot: true, dependsOn: ["db"] },
+    web: {
+      command: sleep("web"),
+      dependsOn: ["db"],
+      restart: "always",
+      stop: { command: "kill $STACKWRIGHT_PID" },
+    },
+  },
+});
+
+/** A stack, a stranger that looks like one of its members, and the checks that must hold after any crash. */
+function newRig() {
+  const space = `sweep-${String(Math.random()).slice(2, 10)}`;
+  const stack = newStack(declare(0), { folder: space });
+  const stranger = spawn("sleep", ["9000"], { cwd: stack.root, detached: true, stdio: "ignore" });
+  onTestFinished(() => stranger.kill("SIGKILL"));
+  const keepers = (all = processes()) => all.filter(({ args }) => args.endsWith(`keeper.js ${space}`));
+  const waiters = (all) =>
+    all.filter(
+      ({ pid, args }) => args.startsWith("/bin/sh") && hasVariable(pid, `STACKWRIGHT_SPACE=${space}`),
+    );
+  let version = 0;
+
+  async function recover(command) {
+    const result = await stack[command]();
+    const expected = command === "up" ? 1 : 0;
+    let all;
+    // A launched member needs an instant to become its command, and an unrecorded keeper to see that it is one.
+    await until(() => {
+      all = processes();
+      return (
+        keepers(all).length === expected &&
+        LABELS.every((label) => stack.pidsOf(label, all).length >= expected)
+      );
+    });
+    expect(LABELS.map((label) => stack.pidsOf(label, all).length)).toEqual(LABELS.map(() => expected));
+    if (process.platform === "linux") expect(waiters(all)).toHaveLength(2 * expected);
+    expect(all.some(({ pid }) => pid === stranger.pid)).toBe(true);
+    if (command === "down") return;
+    expect(result.members.map(({ pid }) => pid)).toEqual([
+      ...stack.pidsOf("db", all),
+      null,
+      ...stack.pidsOf("web", all),
+    ]);
+    expect(
+      stack
+        .read("runs")
+        .split("\n")
+        .filter((line) => line === String(version)),
+    ).toHaveLength(1);
+  }
+  function redefine() {
+    stack.declare(declare(++version));
+    writeFiles(stack.root, { runs: "" });
+  }
+  return { stack, recover, redefine, keepers };
+}
+
+function hasVariable(pid, pair) {
+  try {
+    return readFileSync(`/proc/${pid}/environ`, "utf8").split("\0").includes(pair);
+  } catch {
+    return false;
+  }
+}
+
+/** Each brings the rig to the state before the command. A new version tells this run of the one-shot from others. */
+const COMMANDS = {
+  up: { args: ["up"], prepare: ({ stack, redefine }) => stack.down().then(redefine) },
+  "a redefining up": { args: ["up"], prepare: ({ stack, redefine }) => stack.up().then(redefine) },
+  restart: { args: ["restart", "web"], prepare: ({ stack }) => stack.up() },
+  down: {
+    args: ["down"],
+    async prepare({ stack, redefine }) {
+      await stack.up();
+      redefine();
+    },
+  },
+};
+
+describe.each(Object.entries(COMMANDS))("%s", (_, { args, prepare }) => {
+  async function start(rig, env) {
+    await prepare(rig);
+    return rig.stack.start(args, { ...PRELOAD, ...env });
+  }
+  async function rehearse(rig) {
+    await rig.recover("up");
+    const { child, done } = await start(rig);
+    await once(child.stderr, "data");
+    const startedAt = performance.now();
+    const { code, stderr } = await done;
+    expect(code).toBe(0);
+    return { steps: stderr.match(/^step /gm).length, durationMs: performance.now() - startedAt };
+  }
+
+  test("killed at a journal write or an effect, it is put right by one up or one down", {
+    timeout: TIMEOUT_MS,
+  }, async ({ annotate }) => {
+    const rig = newRig();
+    const { steps } = await rehearse(rig);
+    const every = Array.from({ length: steps }, (_, index) => [
+      [index + 1, "up"],
+      [index + 1, "down"],
+    ]).flat();
+    const cases = IS_LONG
+      ? every
+      : fractions(4).map((fraction) => every[Math.floor(fraction * every.length)]);
+    let kills = 0;
+    for (const [step, recovery] of cases) {
+      const { signal } = await (await start(rig, { INTERRUPT_AT: step })).done;
+      if (signal === "SIGKILL") kills++;
+      await rig
+        .recover(recovery)
+        .catch((cause) => Promise.reject(new Error(`${recovery} after step ${step}`, { cause })));
+    }
+    // The number of steps varies a little with what the previous case left.
+    expect(kills).toBeGreaterThan(cases.length * 0.7);
+    await annotate(`${kills} kills over ${steps} steps`);
+  });
+
+  test("killed at a random instant, it is put right by one up or one down", {
+    timeout: TIMEOUT_MS,
+  }, async () => {
+    const rig = newRig();
+    let { durationMs } = await rehearse(rig);
+    let kills = 0;
+    for (const fraction of fractions(20 * KILLS_PER_COMMAND)) {
+      const { child, done } = await start(rig);
+      await once(child.stderr, "data");
+      await setTimeout(fraction * durationMs);
+      child.kill("SIGKILL");
+      if (kills % 3 === 2) for (const { pid } of rig.keepers()) signalIfAlive(pid, "SIGKILL");
+      if ((await done).signal === "SIGKILL") kills++;
+      else durationMs *= 0.9;
+      await rig.recover(kills % 2 ? "up" : "down");
+      if (kills === KILLS_PER_COMMAND) break;
+    }
+    expect(kills).toBe(KILLS_PER_COMMAND);
+  });
+});
+
+test("a disk that fills during up is named, and nothing unrecorded runs", {
+  timeout: TIMEOUT_MS,
+}, async () => {
+  const rig = newRig();
+  for (let step = 1; step < 60; step += IS_LONG ? 1 : 14) {
+    await COMMANDS.up.prepare(rig);
+    const { code, result } = await rig.stack.start(["up", "--json"], {
+      ...PRELOAD,
+      INTERRUPT_AT: step,
+      INTERRUPT_WITH: "ENOSPC",
+    }).done;
+    expect([code, result.code, result.message]).toEqual([
+      1,
+      "STATE_UNWRITABLE",
+      expect.stringContaining("the disk is full"),
+    ]);
+    await rig.recover(step % 4 === 1 ? "up" : "down");
+  }
+});
+
+test("in a read-only folder down says so and signals nothing, and status still works", async () => {
+  const { stack } = newRig();
+  const [{ pid }] = (await stack.up()).members;
+  const readOnly = { ...PRELOAD, INTERRUPT_AT: 1, INTERRUPT_WITH: "EROFS" };
+  expect((await stack.start(["down"], readOnly).done).stderr).toContain("the file system is read-only");
+  expect(await stack.start(["status"], readOnly).done).toMatchObject({ code: 0, stderr: "" });
+  expect(isAlive(pid)).toBe(true);
+});
+
+test("twenty ups and downs racing each other leave a consistent stack", { timeout: TIMEOUT_MS }, async () => {
+  const { stack, recover } = newRig();
+  const racers = fractions(20).map(async (fraction, index) => {
+    await setTimeout(fraction * 500);
+    return stack.cli(index % 2 ? "up" : "down", "--json");
+  });
+  const results = (await Promise.all(racers)).map(({ result }) => result);
+  expect(results.filter(({ code }) => code !== undefined && code !== "LOCK_HELD")).toEqual([]);
+  expect(results.some(({ code }) => code === undefined)).toBe(true);
+  const { outcome, members } = await stack.status();
+  expect(outcome).toBe("succeeded");
+  expect(stack.sleepers()).toHaveLength(members[0].state === "running" ? 3 : 0);
+  await recover("down");
+});

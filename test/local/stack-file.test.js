@@ -1,0 +1,188 @@
+import { readFileSync } from "node:fs";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { parseEnvFile } from "../../src/local/stack-file/env-file.ts";
+import { stackFileSchema } from "../../src/local/stack-file/grammar.ts";
+import { loadStackFile } from "../../src/local/stack-file/load.ts";
+import { parseProcfile } from "../../src/local/stack-file/procfile.ts";
+import { resolveStack } from "../../src/local/stack-file/resolve.ts";
+import { parseStackYaml } from "../../src/local/stack-file/yaml.ts";
+import { argumentsOf } from "../../src/process/shell.ts";
+import { tempFolder } from "../support/files.js";
+
+function define(files) {
+  const root = tempFolder(typeof files === "string" ? { "stackwright.yaml": files } : files);
+  return resolveStack(loadStackFile(root), { root, space: "shop" });
+}
+const member = (lines) => `members:\n  web:\n    command: run\n    ${lines.replaceAll("\n", "\n    ")}\n`;
+
+test.each([
+  [member("dependson: [db]"), ":4: members.web.dependson is not a known key. Did you mean dependsOn?"],
+  [
+    member("dependsOn:\n  - web\n  - wbe"),
+    ":6: members.web.dependsOn.1 names wbe, which is not a member. Did you mean web?",
+  ],
+  [member("dependsOn: web"), ":4: members.web.dependsOn goes round in a circle: web -> web."],
+  [
+    member("restart: on_failure"),
+    ":4: members.web.restart must be one of no, on-failure, always. Did you mean on-failure?",
+  ],
+  [member("ready:\n  tcp: 70000"), ":5: members.web.ready.tcp must be a port"],
+  [member("ready: { tcp: 1, log: x }"), ":4: members.web.ready needs exactly one of"],
+  [member("ready: { log: '(' }"), ":4: members.web.ready.log must be a regular expression"],
+  [member("ready: { http: 'localhost:3000' }"), ":4: members.web.ready.http must be a URL"],
+  [member("ready: { tcp: ${{ port }} }"), ":4: This is not valid YAML"],
+  [member("stop: { timeout: soon }"), ":4: members.web.stop.timeout must be a duration"],
+  [member("oneShot: true\nrestart: always"), ":5: members.web.restart does not apply to a one-shot"],
+  [member("modes: [dev]"), ":4: members.web.modes.0 names dev, which is not in the stack's modes"],
+  [member("cwd: ${{ rot }}"), ":4: members.web.cwd uses rot, which is not an input. Did you mean root?"],
+  [member("env: { a.b: 1 }"), ":4: members.web.env.a.b must be a name"],
+  [member("command: again"), ":4: This is not valid YAML: duplicated mapping key"],
+  ["members:\n\tweb: {}", ":2: This is not valid YAML: tab characters"],
+  ["members:\n  ../web: { command: x }", ":2: members.../web must be a name"],
+  ["members:\n  web: {}", ":2: members.web needs command."],
+  [`pidFiles: ../x.pid\n${member("")}`, ":1: pidFiles.0 must be inside"],
+  ["", ":1: The file needs members."],
+  [`x-deep: ${"[".repeat(5000)}`, "maxDepth"],
+])("the stack file %j is invalid at %s", (text, message) => {
+  expect(() => define(text)).toThrow(message);
+});
+
+test("a file past the limits of size or alias expansion is refused", () => {
+  expect(() => define(`#${"x".repeat(2 ** 20)}`)).toThrow("larger than the limit");
+  const members = Array.from({ length: 1500 }, (_, index) => `  m${index}: { command: *long }\n`).join("");
+  expect(() => define(`x-long: &long [${"x,".repeat(5000)}]\nmembers:\n${members}`)).toThrow(
+    "expands past the limit",
+  );
+});
+
+test("values keep their spelling, anchors merge, and the nearer setting wins", () => {
+  const { members } = define({
+    ".env": "A=file\nB=file\nC=file\nD=file",
+    "own.env": "C=own-file\nD=own-file",
+    "stackwright.yaml": `env: { B: stack, C: stack }
+x-usual: &usual { restart: no, envFile: own.env }
+members:
+  web: { <<: *usual, command: [run, 1.10], env: { D: 012, E: no, F: } }`,
+  });
+  expect(members[0].command).toEqual(["run", "1.10"]);
+  expect(members[0].env).toEqual({ A: "file", B: "stack", C: "own-file", D: "012", E: "no", F: "" });
+});
+
+test.each([
+  ["a BOM", (text) => `\ufeff${text}`],
+  ["CRLF", (text) => text.replaceAll("\n", "\r\n")],
+  ["UTF-16", (text) => Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`, "utf16le")],
+  ["trailing spaces", (text) => text.replaceAll("\n", " \t\n")],
+])("files saved with %s define the same stack", (_, save) => {
+  for (const [name, text] of [
+    ["stackwright.yaml", member("env: { N: é }")],
+    ["Procfile", "# note\nweb:run é\n"],
+  ]) {
+    const envFile = "A=1\nB='two'\n";
+    const saved = define({ [name]: save(text), ".env": save(envFile) });
+    expect(saved.members).toEqual(define({ [name]: text, ".env": envFile }).members);
+  }
+});
+
+test.each([
+  ["KEY = VAL", "VAL"],
+  ['export KEY="x"', "x"],
+  ['KEY="y" # note', "y"],
+  ["KEY=b#c", "b#c"],
+  ["KEY=#fff", "#fff"],
+  ["KEY= # note", ""],
+  ["KEY=b #c", "b"],
+  ['KEY="a\\"b\\n\\q"', 'a"b\n\\q'],
+  ["KEY='$HOME\\n'", "$HOME\\n"],
+  ['KEY="two\nlines"\n\n', "two\nlines"],
+  ["KEY=first\n  KEY=it's=last", "it's=last"],
+])("the env file %j sets %j", (text, value) => {
+  expect([...parseEnvFile(text, ".env")]).toEqual([["KEY", value]]);
+});
+
+test.each([
+  ["A=1\nhunter2\nB=2", ".env:2: Expected NAME=VALUE."],
+  ['A=1\nB="hunter2\nC=3', ".env:2: The quote that starts the value of B is never closed."],
+  ["A='x' hunter2", ".env:1: The value of A has text after its closing quote."],
+  ["hunter2/x==", ".env:1: A name may hold only letters, digits and underscores."],
+])("the env file %j is invalid, and is not quoted", (text, message) => {
+  expect(() => parseEnvFile(text, ".env")).toThrow(expect.objectContaining({ message }));
+});
+
+test.each([
+  ["web: a\nnonsense", "Procfile:2: Expected NAME: COMMAND"],
+  ["web: a\n\nweb: b", "Procfile:3: web is already defined on line 1."],
+  ["web:", "Procfile:1: web has no command."],
+])("the Procfile %j is invalid", (text, message) => {
+  expect(() => parseProcfile(text, "Procfile")).toThrow(message);
+});
+
+test("any value survives an env file between double quotes", () => {
+  const roundTrips = (value) =>
+    parseEnvFile(`A="${value.replace(/["\\]/g, "\\$&")}"`, ".env").get("A") === value;
+  fc.assert(fc.property(fc.string({ unit: "binary-ascii" }), roundTrips), { seed: 1 });
+});
+
+test.each([parseEnvFile, parseProcfile, parseStackYaml])(
+  "%o reads any text, or names a line of it",
+  (parse) => {
+    const pieces = [
+      "members",
+      "command",
+      "a",
+      ": ",
+      "=",
+      "\n",
+      "  ",
+      "- ",
+      "[",
+      "]",
+      "{",
+      "}",
+      '"',
+      "'",
+      "#",
+      "&a ",
+      "*a",
+      "<<",
+      "\\",
+      "? ",
+    ];
+    const property = fc.property(
+      fc.string({ unit: fc.constantFrom(...pieces), maxLength: 30, size: "max" }),
+      (text) => {
+        try {
+          parse(text, "file");
+        } catch (error) {
+          expect(error).toMatchObject({ outcome: "invalid", message: expect.stringMatching(/^file:\d+: /) });
+        }
+      },
+    );
+    fc.assert(property, { seed: 1, numRuns: 500 });
+  },
+);
+
+test.each([
+  ["node server.js --port=$PORT", "exec node server.js --port=$PORT"],
+  [`N=20 A="b c" node -e "f(); g('|')"`, `N=20 A="b c" exec node -e "f(); g('|')"`],
+  ...["a && b", "a; b", "a\nb", "a | b", "a > log", 'a "$(b)"', "exit 3", "cd web", "A=1", "$RUN x"].map(
+    (line) => [line, line],
+  ),
+])("the shell line %j is run as %j", (line, run) => {
+  expect(argumentsOf(line)).toEqual(["/bin/sh", "-c", run]);
+});
+
+test("the shipped JSON Schema is the validator's own (update it with vitest -u)", async () => {
+  await expect(stackFileSchema()).toMatchFileSnapshot("../../docs/stackwright.schema.json");
+});
+
+test("the reference's examples are valid, and it names every key", () => {
+  const reference = readFileSync("docs/stack-file.md", "utf8");
+  const examples = [...reference.matchAll(/```yaml\n(.*?)```/gs)].filter(([, text]) =>
+    text.includes("members:"),
+  );
+  expect(examples.map(([, text]) => define(text).members.length > 0)).toEqual([true, true]);
+  const keys = [...stackFileSchema().matchAll(/"(\w+)": \{\n\s+"description"/g)].map(([, key]) => key);
+  expect(keys.filter((key) => !new RegExp(`[\`.]${key}\``).test(reference))).toEqual([]);
+});
