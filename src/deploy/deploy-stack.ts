@@ -7,6 +7,7 @@ import type { DeployInput } from "../sources/deploy-input.ts";
 import type { ApprovalLevel } from "../sources/settings.ts";
 import { stageTemplate } from "../sources/stage-template.ts";
 import { isResourceEnabled } from "../template/evaluate.ts";
+import type { Template } from "../template/template.ts";
 import { requireApproval } from "./approval.ts";
 import type { StackResult } from "./events.ts";
 import { carryOut } from "./execute.ts";
@@ -26,6 +27,8 @@ export interface DeployPolicy extends ExecutionOptions {
   goal: "plan" | "review" | "execute";
   expectAccount?: string;
   revertDrift?: boolean;
+  /** For a plan of several stacks: the templates that a deploy would apply before this one. */
+  deployedFirst?: Template[];
   requireApproval?: ApprovalLevel;
   /** Where the template came from, for the repairs that a refusal names. */
   templateFile?: string;

@@ -25,8 +25,11 @@ export async function presentPlan(
 ): Promise<Plan> {
   async function lookAhead() {
     const stacks = await readStackChanges(aws, changeSet, known);
-    const sourceFlags = sourceFlagsOf(policy, stacks[0].after.template);
-    const foresight = await foresee({ aws, stacks, sourceFlags }, policy.skipCheck ?? []);
+    const sourceFlags = sourceFlagsOf(policy, stacks[0].after.template, known.stack);
+    const foresight = await foresee(
+      { aws, stacks, sourceFlags, deployedFirst: policy.deployedFirst },
+      policy.skipCheck ?? [],
+    );
     return { changes: plannedChanges(changeSet, stacks), ...foresight };
   }
   function withoutTemplates(error: unknown) {
@@ -58,20 +61,22 @@ export async function rethrowForeseen(
   input: DeployInput & { live?: LiveStack },
   policy: DeployPolicy,
 ): Promise<never> {
-  const sourceFlags = sourceFlagsOf(policy, input.template);
+  const sourceFlags = sourceFlagsOf(policy, input.template, input.live);
   const failure = await explainEarlyFailure(aws, error, { ...input, sourceFlags });
   if (!failure || policy.skipCheck?.includes(failure.code)) throw error;
   throw refusalFor(input.stackName, [failure], { canBeSkipped: false });
 }
 
-/** The flags that give a repair this deploy's template and values. A secret's value is left for the user to fill in. */
+/** The flags that give a repair this deploy's template and values. A secret keeps its live value, or is left to fill in. */
 function sourceFlagsOf(
   { app, templateFile, parameters, capabilities }: DeployPolicy,
   template: Template,
+  live: LiveStack | undefined,
 ): Command {
   const overrides = Object.entries(parameters ?? {}).flatMap(([key, value]) => {
     const declared = own(template.Parameters, key);
-    return declared ? [`${key}=${isNoEcho(declared) ? MASK : value}`] : [];
+    if (!isNoEcho(declared)) return declared ? [`${key}=${value}`] : [];
+    return live?.parameters.some((parameter) => parameter.key === key) ? [] : [`${key}=${MASK}`];
   });
   return [
     ...(app ? ["--app", app] : ["--template-file", templateFile ?? "TEMPLATE"]),

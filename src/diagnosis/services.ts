@@ -21,7 +21,7 @@ type FoundService = Extract<ServiceInspection, { state: "found" }>;
 
 /** The ECS SDK is loaded only for a stack that has a service. */
 export async function lookAtService(aws: Aws, serviceArn: string): Promise<ServiceInspection> {
-  return (await import("../ecs/inspect.ts")).inspectService(aws, serviceArn);
+  return (await import("../ecs/inspect.ts")).inspectService(aws.reader, serviceArn);
 }
 
 export function describeFailures({ failures }: FoundService): string[] {

@@ -227,7 +227,7 @@ test("a no-op makes no call for checks, and a change only those for what it touc
     return actions.filter((action) => !/ChangeSet|DescribeStacks/.test(action));
   };
   expect(await callsOf(template(1))).toEqual(["GetTemplate"]);
-  expect(await callsOf(template(2))).toEqual(["GetTemplate", "ListStackResources", "GetResource"]);
+  expect(await callsOf(template(2))).toEqual(["GetTemplate", "GetResource"]);
 });
 
 test("a misspelt check is invalid before any call", async () => {

@@ -43,13 +43,17 @@ async function pursue(given: DeployAppOptions, goal: DeployPolicy["goal"]): Prom
   const result = await runAwsOperation(options, async (context: StackContext) => {
     const { session, assembly } = await openApp(context, options, project);
     const members = chooseMembers(context, assembly, options);
+    function neededBy({ artifact }: Member): Member[] {
+      const needed = allNeededBy([artifact]);
+      return members.filter((member) => needed.has(member.artifact));
+    }
     return runStacks(context, members, {
       concurrency: options.concurrency,
-      after({ artifact }) {
-        const needed = allNeededBy([artifact]);
-        return goal === "execute" ? members.filter((member) => needed.has(member.artifact)) : [];
+      after: (member) => (goal === "execute" ? neededBy(member) : []),
+      act(member, own) {
+        const deployedFirst = goal === "execute" ? [] : neededBy(member).map(({ files }) => files.template);
+        return deployMember(own, session, member, { ...options, goal, app: assembly.folder, deployedFirst });
       },
-      act: (member, own) => deployMember(own, session, member, { ...options, goal, app: assembly.folder }),
     });
   }).catch((error: unknown) => {
     // The stacks that did deploy have outputs, which the next step may need.

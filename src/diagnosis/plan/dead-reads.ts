@@ -1,4 +1,5 @@
 import { childPath, type ResourceChange } from "../../aws/change-set.ts";
+import type { LiveResource } from "../../aws/stacks.ts";
 import { groupBy } from "../../core/data.ts";
 import { listNameUses } from "../../template/references.ts";
 import { isKnownIdentifier } from "../identifiers.ts";
@@ -18,7 +19,11 @@ interface Need {
 export const checkDeadReads: Check = async ({ aws }, stack) => {
   const needs = groupBy(needsOf(stack), ({ logicalId }) => logicalId);
   if (needs.size === 0) return [];
-  const needed = (await stack.resources()).filter(
+  // The change set gives the physical ids of what it changes, so only other resources take a call.
+  const changed = stack.changes.filter(({ logicalId, physicalId }) => physicalId && needs.has(logicalId));
+  const candidates: Array<Omit<LiveResource, "status">> =
+    changed.length === needs.size ? changed : await stack.resources();
+  const needed = candidates.filter(
     ({ logicalId, resourceType, physicalId = "" }) =>
       needs.has(logicalId) && isKnownIdentifier(resourceType, physicalId),
   );

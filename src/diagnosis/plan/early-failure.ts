@@ -7,8 +7,8 @@ import { own } from "../../core/data.ts";
 import { StackwrightError } from "../../core/errors.ts";
 import type { Command, Finding } from "../../core/finding.ts";
 import type { Template } from "../../template/template.ts";
-import { missingImport } from "./exports.ts";
 import { toFinding } from "./foresee.ts";
+import { missingImports } from "./imports.ts";
 import { claimOf, takenNames } from "./names.ts";
 
 interface Attempt {
@@ -40,7 +40,7 @@ export async function explainEarlyFailure(
   const said = [error.message, ...(error.evidence ?? [])];
   const missing = /No export named (\S+) found/.exec(said.join("\n"))?.[1];
   if (missing)
-    return toFinding(missingImport(missing, aws.region, await listExportNames(aws).catch(() => []), true));
+    return toFinding(missingImports([missing], aws.region, await listExportNames(aws).catch(() => []), true));
 
   const { problems = [] } = (error.details ?? {}) as { problems?: Problem[] };
   const conflicts = problems.filter(({ check }) => check.includes("NAME_CONFLICT"));

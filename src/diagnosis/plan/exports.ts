@@ -1,10 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import { mayReplace, type ResourceChange } from "../../aws/change-set.ts";
-import { NESTED_STACK } from "../../aws/stack-status.ts";
-import { listExportNames, listImporters } from "../../aws/stacks.ts";
+import { mayReplace } from "../../aws/change-set.ts";
+import { listImporters } from "../../aws/stacks.ts";
 import { isRecord, own } from "../../core/data.ts";
-import { didYouMean } from "../../core/words.ts";
-import { callOf, resolveCondition, type StaticScope } from "../../template/evaluate.ts";
+import { resolveCondition, type StaticScope } from "../../template/evaluate.ts";
 import { listNameUses } from "../../template/references.ts";
 import { simplify } from "../../template/simplify.ts";
 import type { Json } from "../../template/template.ts";
@@ -17,10 +15,10 @@ interface Fate {
   isCertain: boolean;
 }
 
-const isEnabled = (condition: string | undefined, scope: StaticScope) =>
+export const isEnabled = (condition: string | undefined, scope: StaticScope) =>
   condition === undefined || resolveCondition(condition, scope);
 
-function exportsOf(scope: StaticScope) {
+export function exportsOf(scope: StaticScope) {
   return Object.values(scope.template.Outputs ?? {})
     .filter((output) => output.Export && isEnabled(output.Condition, scope) !== false)
     .map((output) => ({ output, name: simplify(output.Export?.Name ?? null, scope) }));
@@ -87,57 +85,4 @@ function fateByReplacement(stack: StackChange, value: Json): Fate | undefined {
       : [];
   });
   return certainties.length > 0 ? { what: "changed", isCertain: certainties.includes(true) } : undefined;
-}
-
-export const checkImports: Check = async ({ aws, stacks }, { before, after }) => {
-  const old = importsOf(before);
-  const added = [...importsOf(after)].filter((name) => !old.has(name));
-  if (added.length === 0) return [];
-  const existing = await listExportNames(aws);
-  const missing = added.filter((name) => !existing.includes(name));
-  return missing.map((name) => missingImport(name, aws.region, existing, !mayExport(stacks, name)));
-};
-
-/** Whether a nested stack may make the export in this same update. We cannot see into one that has no change set. */
-function mayExport(stacks: StackChange[], name: string): boolean {
-  const isOpaque = ({ resourceType, nested }: ResourceChange) => resourceType === NESTED_STACK && !nested;
-  return (
-    stacks.some(({ changes }) => changes.some(isOpaque)) ||
-    stacks
-      .slice(1)
-      .some(({ after }) => exportsOf(after).some((one) => one.name === name || isRecord(one.name)))
-  );
-}
-
-export function missingImport(
-  name: string,
-  region: string,
-  existing: string[],
-  isCertain: boolean,
-): Prediction {
-  return {
-    code: "IMPORT_MISSING",
-    message: `No stack in ${region} exports ${name}.${didYouMean(name, existing)}`,
-    remedy: "Deploy the stack that exports it first.",
-    isCertain,
-  };
-}
-
-/** The names that are sure to be imported: not those behind a condition that is false or unknown. */
-function importsOf(scope: StaticScope | undefined): Set<string> {
-  const names = new Set<string>();
-  if (!scope) return names;
-  const { Resources, Outputs = {} } = scope.template;
-  function collect(value: Json | undefined): void {
-    const [name, argument] = callOf(value) ?? [];
-    if (name === "Fn::ImportValue" && typeof argument === "string") names.add(argument);
-    else if (name !== "Fn::If" && typeof value === "object")
-      for (const item of Object.values(value ?? {})) collect(item);
-  }
-  for (const entry of [...Object.values(Resources), ...Object.values(Outputs)]) {
-    const value = "Value" in entry ? entry.Value : (entry.Properties ?? null);
-    const mayImport = JSON.stringify(value).includes("Fn::ImportValue");
-    if (mayImport && isEnabled(entry.Condition, scope)) collect(simplify(value, scope));
-  }
-  return names;
 }

@@ -1,5 +1,6 @@
 import type { Aws } from "../../aws/connection.ts";
 import type { Command, Finding } from "../../core/finding.ts";
+import type { Template } from "../../template/template.ts";
 import type { StackChange } from "./stack-changes.ts";
 
 /** Something that a deploy will or may run into. Only a certain failure stops it. */
@@ -15,6 +16,8 @@ export interface CheckInput {
   stacks: [StackChange, ...StackChange[]];
   /** The flags that give a repair the same template, such as `--template-file app.yaml`. */
   sourceFlags: Command;
+  /** Templates whose exports do not exist yet, and will by the time that this one is deployed. */
+  deployedFirst?: Template[];
 }
 
 export type Check = (input: CheckInput, stack: StackChange) => Prediction[] | Promise<Prediction[]>;

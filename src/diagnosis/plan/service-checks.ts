@@ -72,7 +72,7 @@ async function checkRunning(
     if (action !== "Modify" || !physicalId || !isDeployedByEcs(after, logicalId)) return [];
     const look =
       looks.get(change) ??
-      import("../../ecs/inspect.ts").then((ecs) => ecs.readRunningRevision(aws, physicalId));
+      import("../../ecs/inspect.ts").then((ecs) => ecs.readRunningRevision(aws.reader, physicalId));
     looks.set(change, look);
     const running = await look;
     if (!("reasons" in running)) return judge(change, running);
