@@ -197,3 +197,23 @@ test("an import that fails lets go of the resource, and ImportExistingResources 
   expect((await aws.settled("shop")).StackStatus).toBe("UPDATE_COMPLETE");
   expect(aws.resources()).toEqual(before);
 });
+
+test("early validation warns of a bucket that the cleanup then fails to delete", async () => {
+  const aws = await useStacks({ earlyValidation: true });
+  await aws.deploy("shop", { Resources: { ...one("a").Resources, Bucket: { Type: "AWS::S3::Bucket" } } });
+  await aws.s3.putObject({ Bucket: aws.real("Bucket").name, Key: "kept", Body: "data" });
+  const { ChangeSetId } = await aws.plan("shop", one("a"));
+  const { OperationEvents } = await aws.cloudFormation.describeEvents({ ChangeSetName: ChangeSetId });
+  expect(OperationEvents).toMatchObject([
+    { ValidationName: "BUCKET_EMPTINESS_VALIDATION", ValidationFailureMode: "WARN" },
+  ]);
+  expect((await aws.deploy("shop", one("a"))).StackStatusReason).toContain("could not be deleted");
+});
+
+test("a template that nests itself fails", async () => {
+  const aws = await useStacks({ resourceSeconds: 0 });
+  const template = { Resources: { Child: nested(await aws.upload("self.json", {})) } };
+  await aws.upload("self.json", template);
+  expect((await aws.plan("shop", template, { IncludeNestedStacks: true })).Status).toBe("FAILED");
+  expect((await aws.deploy("shop", template)).StackStatus).toBe("ROLLBACK_COMPLETE");
+});

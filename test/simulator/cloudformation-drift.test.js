@@ -255,3 +255,13 @@ test("deletion protection, even set by hand, leaves an orphan that holds the nam
   await aws.deploy("shop", stackOf({ Db: database() }));
   expect(await aws.reasons("shop")).toContain("'orders' already exists");
 });
+
+test("an ordinary change set leaves drift alone, and a drift-aware one puts it back", async () => {
+  const aws = await useStacks();
+  const template = stackOf({ Queue: queue({ DelaySeconds: 1 }) });
+  await aws.deploy("shop", template);
+  await patch(aws, "Queue", { op: "replace", path: "/DelaySeconds", value: 9 });
+  expect((await aws.plan("shop", template)).Status).toBe("FAILED");
+  await aws.deploy("shop", template, { DeploymentMode: "REVERT_DRIFT" });
+  expect(aws.real("Queue").properties).toEqual({ DelaySeconds: 1 });
+});

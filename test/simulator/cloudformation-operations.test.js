@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { fastClock } from "../support/clock.js";
 import { allPages, getAtt, queue, topic, until, useStacks } from "./stacks.js";
@@ -354,4 +355,54 @@ test("a stack of 500 resources has distinct event ids, and DescribeStackResource
   );
   const read = (NextToken) => aws.cloudFormation.listStackResources({ StackName: "big", NextToken });
   expect(await allPages(read, "StackResourceSummaries")).toHaveLength(500);
+});
+
+test("express mode calls a service complete that can never run", async () => {
+  const aws = await useStacks({ images: { huge: { unplaceable: true } } });
+  const Resources = {
+    Task: {
+      Type: "AWS::ECS::TaskDefinition",
+      Properties: { ContainerDefinitions: [{ Name: "web", Image: "huge" }] },
+    },
+    Service: { Type: "AWS::ECS::Service", Properties: { TaskDefinition: { Ref: "Task" } } },
+  };
+  const stack = await aws.deploy("shop", { Resources }, { DeploymentConfig: { Mode: "EXPRESS" } });
+  expect(stack).toMatchObject({ StackStatus: "CREATE_COMPLETE", DeploymentConfig: { Mode: "EXPRESS" } });
+});
+
+test("whatever fails in a random series of updates, the real resources are those of the live template", async () => {
+  const aws = await useStacks();
+  const ids = ["A", "B", "C", "D"];
+  const member = fc.record({
+    isPresent: fc.boolean(),
+    name: fc.nat(1),
+    delay: fc.nat(1),
+    readsEarlier: fc.boolean(),
+  });
+  const update = fc.record({
+    members: fc.tuple(...ids.map(() => member)),
+    failing: fc.subarray(ids, { maxLength: 1 }),
+  });
+  const templateOf = (members) => {
+    const Resources = { Anchor: queue({ QueueName: "anchor" }) };
+    for (const [index, { isPresent, name, delay, readsEarlier }] of members.entries()) {
+      const Tags = readsEarlier ? [{ Key: "peer", Value: getAtt(Object.keys(Resources).at(-1), "Arn") }] : [];
+      if (isPresent)
+        Resources[ids[index]] = queue({ QueueName: `${ids[index]}${name}`, DelaySeconds: delay, Tags });
+    }
+    return { Resources };
+  };
+  const summary = (properties) =>
+    properties.map(({ QueueName, DelaySeconds }) => `${QueueName} ${DelaySeconds}`).sort();
+  await aws.deploy("shop", templateOf([]));
+  for (const [round, { members, failing }] of fc.sample(update, { seed: 7, numRuns: 25 }).entries()) {
+    const resources = Object.fromEntries(failing.map((id) => [id, { fail: ["create", "update"] }]));
+    aws.setScenario({ resources, resourceSeconds: 0 });
+    await aws.deploy("shop", { ...templateOf(members), Outputs: { Round: { Value: round } } });
+    const live = JSON.parse((await aws.cloudFormation.getTemplate({ StackName: "shop" })).TemplateBody);
+    expect(summary(aws.resources().map(({ properties }) => properties))).toEqual(
+      summary(Object.values(live.Resources).map(({ Properties }) => Properties)),
+    );
+  }
+  expect(await aws.reasons("shop")).toContain("failed to update");
 });

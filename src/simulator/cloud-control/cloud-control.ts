@@ -4,11 +4,12 @@ import type { Json, JsonObject } from "../../template/template.ts";
 import { typeFacts } from "../../template/type-facts.ts";
 import { pageOf } from "../paging.ts";
 import { jsonService } from "../protocols/json.ts";
-import { handlerFailure, ResourceFailure } from "../provider.ts";
+import { handlerFailure } from "../provider.ts";
 import { ServiceError } from "../service-error.ts";
 import type { World } from "../world.ts";
 import type { SimulatedResource } from "./inspection.ts";
 import { type PatchOperation, patched } from "./patch.ts";
+import { GetResourceRequestStatus, request, requireType } from "./requests.ts";
 import {
   absenceOf,
   allResources,
@@ -23,33 +24,6 @@ import { asObject, isSame } from "./values.ts";
 interface Address {
   TypeName: string;
   Identifier: string;
-  ClientToken?: string;
-}
-
-interface Progress {
-  TypeName: string;
-  Identifier?: string;
-  RequestToken: string;
-  Operation: string;
-  OperationStatus: string;
-  EventTime: Date;
-  ErrorCode?: string;
-  StatusMessage?: string;
-}
-
-const noRequests = () => ({
-  byToken: new Map<string, Progress>(),
-  byClientToken: new Map<string, Progress>(),
-});
-
-function requireType(type: string, action: string): void {
-  if (!/^AWS::\w+::\w+$/.test(type) || type === "AWS::CDK::Metadata")
-    throw new ServiceError("TypeNotFoundException", `The type '${type}' cannot be found.`);
-  if (!typeFacts(type).canBeRead)
-    throw new ServiceError(
-      "UnsupportedActionException",
-      `Resource type ${type} does not support ${action} action`,
-    );
 }
 
 function parsed(text: string, member: string): Json {
@@ -77,39 +51,6 @@ function describe({ type, identifier, properties, attributes }: SimulatedResourc
   const keys = identifiers.map((key, index) => [key, parts[index]]);
   const model = { ...Object.fromEntries(keys), ...attributes, ...Object.fromEntries(typed) };
   return { Identifier: identifier, Properties: JSON.stringify(model) };
-}
-
-/** The work is done at once, but its outcome is told only to the next GetResourceRequestStatus. */
-function request(world: World, input: Partial<Address>, Operation: string, work: () => SimulatedResource) {
-  const { TypeName = "", Identifier, ClientToken } = input;
-  requireType(TypeName, Operation);
-  const { byToken, byClientToken } = world.state(noRequests);
-  const earlier = ClientToken && byClientToken.get(ClientToken);
-  if (earlier) return { ProgressEvent: earlier };
-  const EventTime = new Date(world.now());
-  const begun = {
-    TypeName,
-    Identifier,
-    RequestToken: randomUUID(),
-    Operation,
-    OperationStatus: "IN_PROGRESS",
-    EventTime,
-  };
-  const progress: Progress = { ...begun, ...outcomeOf(work) };
-  byToken.set(progress.RequestToken, progress);
-  if (ClientToken) byClientToken.set(ClientToken, progress);
-  return { ProgressEvent: { ...begun, Identifier: progress.Identifier } };
-}
-
-function outcomeOf(work: () => SimulatedResource) {
-  try {
-    return { OperationStatus: "SUCCESS", Identifier: work().identifier };
-  } catch (error) {
-    if (!(error instanceof ResourceFailure)) throw error;
-    const StatusMessage = /message: "(.*)" \(/s.exec(error.message)?.[1] ?? error.message;
-    const ErrorCode = /HandlerErrorCode: (\w+)/.exec(error.message)?.[1] ?? "GeneralServiceException";
-    return { OperationStatus: "FAILED", StatusMessage, ErrorCode };
-  }
 }
 
 function GetResource(input: Address, world: World) {
@@ -181,12 +122,6 @@ function DeleteResource(input: Address, world: World) {
     deleteResource(world, resource);
     return resource;
   });
-}
-
-function GetResourceRequestStatus({ RequestToken }: { RequestToken: string }, world: World) {
-  const ProgressEvent = world.state(noRequests).byToken.get(RequestToken);
-  if (ProgressEvent) return { ProgressEvent };
-  throw new ServiceError("RequestTokenNotFoundException", `Request with token ${RequestToken} was not found`);
 }
 
 export const cloudControl = jsonService({

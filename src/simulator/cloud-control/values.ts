@@ -1,7 +1,7 @@
 import { isRecord, own } from "../../core/data.ts";
 import type { Json, JsonObject } from "../../template/template.ts";
 
-export interface Difference {
+interface Difference {
   /** A JSON pointer. */
   path: string;
   before: Json | undefined;

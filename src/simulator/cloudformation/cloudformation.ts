@@ -1,4 +1,5 @@
 import { queryService } from "../protocols/query.ts";
+import * as changeSetReads from "./actions/change-set-reads.ts";
 import * as changeSets from "./actions/change-sets.ts";
 import * as drift from "./actions/drift.ts";
 import * as eventReads from "./actions/event-reads.ts";
@@ -20,6 +21,7 @@ export const cloudFormation = queryService({
     UpdateStack,
     DeleteStack,
     UpdateTerminationProtection,
+    ...changeSetReads,
     ...changeSets,
     ...drift,
     ...eventReads,

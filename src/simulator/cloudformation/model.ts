@@ -202,7 +202,7 @@ export interface ValidationFinding {
   type: string;
   name: string;
   reason: string;
-  path: string;
+  mode: "FAIL" | "WARN";
 }
 
 export interface ChangeSet {

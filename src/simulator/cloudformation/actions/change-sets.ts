@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { isTrue } from "../../cloud-control/values.ts";
-import { pageOf } from "../../paging.ts";
 import { ServiceError } from "../../service-error.ts";
 import type { World } from "../../world.ts";
 import {
@@ -13,15 +12,13 @@ import {
   requireChangeSet,
   statusOf,
 } from "../changes/change-set.ts";
-import { describeChange, listedChanges } from "../changes/describe.ts";
-import { EARLY_VALIDATION_FAILED, nameConflicts } from "../changes/early-validation.ts";
+import { validateEarly } from "../changes/early-validation.ts";
 import { checkImport, importExisting, planImports, type ResourceToImport } from "../changes/imports.ts";
 import { setStackStatus } from "../engine/events.ts";
 import { refuseUsedToken, startCreate, startImport, startUpdate } from "../engine/flows.ts";
 import { validationError } from "../errors.ts";
 import type { ChangeSet, Stack } from "../model.ts";
 import { findStack, newStack, registerStack, requireStack } from "../stacks.ts";
-import { describeParameters } from "../templates/parameters.ts";
 import { type DeploymentInput, type List, prepareDeployment } from "../templates/prepare.ts";
 import { type FailureInput, requestOf, requireUpdatable } from "./stack-mutations.ts";
 
@@ -100,63 +97,10 @@ function stackFor(world: World, stackName: string, changeSetName: string, type: 
 function judge(world: World, changeSet: ChangeSet, input: CreateInput): void {
   if (changeSet.type === "IMPORT") planImports(world, changeSet, input.ResourcesToImport || []);
   else if (changeSet.importExistingResources) importExisting(world, changeSet);
-  changeSet.findings = nameConflicts(world, changeSet.changes, input);
-  if (changeSet.findings.length > 0) changeSet.failure ??= EARLY_VALIDATION_FAILED;
+  validateEarly(world, changeSet, input);
   if (changeSet.failure || changeSet.type !== "UPDATE" || !changesNothing(changeSet)) return;
   changeSet.failure = NO_CHANGES;
   changeSet.changes = [];
-}
-
-function summarise(world: World, changeSet: ChangeSet) {
-  const rootOf = (each: ChangeSet): ChangeSet => (each.parent ? rootOf(each.parent) : each);
-  return {
-    ChangeSetId: changeSet.id,
-    ChangeSetName: changeSet.name,
-    StackId: changeSet.stack.id,
-    StackName: changeSet.stack.name,
-    Description: changeSet.description,
-    CreationTime: new Date(changeSet.createdAt),
-    IncludeNestedStacks: changeSet.includeNestedStacks,
-    ImportExistingResources: changeSet.importExistingResources,
-    ParentChangeSetId: changeSet.parent?.id,
-    RootChangeSetId: changeSet.parent && rootOf(changeSet).id,
-    ...statusOf(world, changeSet),
-  };
-}
-
-export function DescribeChangeSet(
-  input: ChangeSetAddress & { IncludePropertyValues?: string; NextToken?: string },
-  world: World,
-) {
-  const changeSet = requireChangeSet(world, input);
-  const { deployment, warning } = changeSet;
-  const summary = summarise(world, changeSet);
-  const withValues = isTrue(input.IncludePropertyValues);
-  const changes = summary.Status === "CREATE_IN_PROGRESS" ? [] : listedChanges(changeSet.changes, withValues);
-  const { items, next } = pageOf(world, changes, input.NextToken);
-  const warned =
-    withValues &&
-    warning &&
-    `[WARN] --include-property-values option can return incomplete ChangeSet data because: ${warning}`;
-  return {
-    ...summary,
-    StatusReason: summary.StatusReason ?? (warned || undefined),
-    Parameters: describeParameters(deployment.parameters),
-    Capabilities: deployment.capabilities,
-    Tags: deployment.tags.length > 0 ? deployment.tags : undefined,
-    NotificationARNs: deployment.notificationArns,
-    RollbackConfiguration: deployment.rollbackConfiguration,
-    DeploymentConfig: deployment.deploymentConfig,
-    OnStackFailure: changeSet.onStackFailure,
-    Changes: items.map((change) => describeChange(change, withValues)),
-    NextToken: next,
-  };
-}
-
-export function ListChangeSets(input: { StackName: string; NextToken?: string }, world: World) {
-  const { changeSets } = requireStack(world, input.StackName, "bracketed");
-  const { items, next } = pageOf(world, [...changeSets.values()], input.NextToken);
-  return { Summaries: items.map((changeSet) => summarise(world, changeSet)), NextToken: next };
 }
 
 /** A name that the stack has no change set of is no error, where an unknown ARN is. */

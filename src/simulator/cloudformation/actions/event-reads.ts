@@ -54,7 +54,7 @@ function operationEvents(world: World, stack: Stack, operationId: string | undef
 
 function validationEvents({ id, stack, findings, createdAt }: ChangeSet) {
   const OperationId = id.split("/").at(-1);
-  return findings.map(({ logicalId, type, name, reason, path }) => ({
+  return findings.map(({ logicalId, type, name, reason, mode }) => ({
     EventId: `${logicalId}-${OperationId}`,
     StackId: stack.id,
     OperationId,
@@ -63,10 +63,10 @@ function validationEvents({ id, stack, findings, createdAt }: ChangeSet) {
     LogicalResourceId: logicalId,
     ResourceType: type,
     Timestamp: new Date(createdAt),
-    ValidationFailureMode: "FAIL",
+    ValidationFailureMode: mode,
     ValidationName: name,
     ValidationStatus: "FAILED",
     ValidationStatusReason: reason,
-    ValidationPath: path,
+    ValidationPath: `/Resources/${logicalId}`,
   }));
 }

@@ -2,7 +2,7 @@ import { isTrue } from "../../cloud-control/values.ts";
 import { ServiceError } from "../../service-error.ts";
 import type { World } from "../../world.ts";
 import { buildChangeSet, changesNothing } from "../changes/change-set.ts";
-import { EARLY_VALIDATION_FAILED, nameConflicts } from "../changes/early-validation.ts";
+import { validateEarly } from "../changes/early-validation.ts";
 import { type Request, refuseUsedToken, startCreate, startDelete, startUpdate } from "../engine/flows.ts";
 import { validationError } from "../errors.ts";
 import type { Deployment, Stack } from "../model.ts";
@@ -57,7 +57,8 @@ function prepareDirect(world: World, stack: Stack, input: DeployInput): Deployme
   });
   if (changesNothing(preview) && stack.status !== "REVIEW_IN_PROGRESS")
     throw validationError("No updates are to be performed.");
-  if (nameConflicts(world, preview.changes, input).length > 0) throw validationError(EARLY_VALIDATION_FAILED);
+  validateEarly(world, preview, input);
+  if (preview.failure) throw validationError(preview.failure);
   return deployment;
 }
 

@@ -38,16 +38,11 @@ export function buildChangeSet(
   return changeSet;
 }
 
-const MAX_DEPTH = 20;
-
-const depthOf = ({ parent }: ChangeSet): number => (parent ? depthOf(parent) + 1 : 0);
-
 function addChild(world: World, parent: ChangeSet, change: Change): void {
   const properties = asObject(change.after?.Properties);
   if (holdsUnknown(properties.TemplateURL)) return;
   const existing = childOf(world, parent.stack.resources.get(change.logicalId));
   try {
-    if (depthOf(parent) >= MAX_DEPTH) throw validationError("Stacks are nested too deeply.");
     const child = existing ?? newChild(world, parent.stack, change.logicalId);
     change.child = buildChangeSet(world, child, prepareChild(world, child, parent.deployment, properties), {
       name: `${parent.name.slice(0, 64)}-${change.logicalId.slice(0, 50)}`,
@@ -71,7 +66,7 @@ export function changesNothing({ stack, deployment, changes }: ChangeSet): boole
 }
 
 /** The change set and all that are nested in it. */
-export function withNested(changeSet: ChangeSet): ChangeSet[] {
+function withNested(changeSet: ChangeSet): ChangeSet[] {
   return [changeSet, ...changeSet.changes.flatMap(({ child }) => (child ? withNested(child) : []))];
 }
 

@@ -10,10 +10,6 @@ import type { Operation, Step } from "./operation.ts";
 import { exportBlockingDelete } from "./outputs.ts";
 import { deleteResources, finishRollback, finishUpdate, rollBackUpdate } from "./phases.ts";
 
-const MAX_DEPTH = 20;
-
-const depthOf = ({ parent }: Stack): number => (parent ? depthOf(parent) + 1 : 0);
-
 const childIn = ({ operation, resource }: Step) => childOf(operation.world, resource) as Stack;
 
 function updatableChild(step: Step): Stack {
@@ -32,7 +28,6 @@ const notUpdated = ({ id, status, reason }: Stack) =>
 export const nestedStacks: Operation["nestedStacks"] = {
   async create(step, onInitiated) {
     const { operation, stack, resource, signal } = step;
-    if (depthOf(stack) >= MAX_DEPTH) throw new ResourceFailure("Stacks are nested too deeply.");
     await playScenario(step, "create");
     const child = newChild(operation.world, stack, resource.planned.logicalId);
     const deployment = prepareChild(operation.world, child, stack.deployment, resource.properties);

@@ -2,9 +2,15 @@ import type { JsonObject } from "../../../template/template.ts";
 import { generatedName } from "../../cloud-control/identity.ts";
 import { asList, asObject, textOf } from "../../cloud-control/values.ts";
 import type { World } from "../../world.ts";
+import { validationError } from "../errors.ts";
 import { type Deployment, NESTED_STACK, type Stack } from "../model.ts";
 import { newStack } from "../stacks.ts";
 import { prepareDeployment } from "./prepare.ts";
+
+/** Stops a template that nests itself. */
+const MAX_DEPTH = 20;
+
+const depthOf = ({ parent }: Stack): number => (parent ? depthOf(parent) + 1 : 0);
 
 export const newChild = (world: World, parent: Stack, logicalId: string) =>
   newStack(world, generatedName(NESTED_STACK, parent.name, logicalId), parent);
@@ -16,6 +22,7 @@ export function prepareChild(
   parent: Deployment,
   properties: JsonObject,
 ): Deployment {
+  if (depthOf(child) > MAX_DEPTH) throw validationError("Stacks are nested too deeply.");
   const ownTags = asList(properties.Tags).map(asObject);
   const tags = new Map([...parent.tags, ...ownTags].map(({ Key, Value }) => [textOf(Key), textOf(Value)]));
   return prepareDeployment(world, child, {

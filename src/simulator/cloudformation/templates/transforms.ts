@@ -54,9 +54,7 @@ function include(world: World, node: Json, scope: Scope): Json {
   const { Name, Parameters } = asObject(evaluate(transform, scope));
   if (Name !== "AWS::Include") throw noSuchTransform(world, textOf(Name));
   const location = textOf(asObject(Parameters).Location);
-  const text = location.startsWith("s3://")
-    ? readObjectAt(world, location.replace("s3://", `https://s3.${world.urlSuffix}/`))
-    : undefined;
+  const text = readObjectAt(world, location);
   if (text === undefined)
     throw validationError(`Transform AWS::Include failed with: S3 object [${location}] does not exist.`);
   const snippet = parseDocument(text);
