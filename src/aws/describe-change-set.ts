@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import {
   type Change,
   DescribeChangeSetCommand,
@@ -5,10 +6,10 @@ import {
   DescribeEventsCommand,
 } from "@aws-sdk/client-cloudformation";
 import { easeOff, poll } from "../core/poll.ts";
-import { type ChangeSet, childPath, type ResourceChange } from "./change-set.ts";
+import { type ChangeSet, childPath, type ResourceChange, realChanges } from "./change-set.ts";
 import type { Aws } from "./connection.ts";
 import { allItems } from "./paging.ts";
-import { toLiveParameters } from "./stacks.ts";
+import { findStack, getTemplateBody, type LiveParameter, toLiveParameters } from "./stacks.ts";
 
 /** An ARN alone, or a name with its stack. */
 export interface ChangeSetAddress {
@@ -95,8 +96,21 @@ async function toResourceChange(aws: Aws, entry: Change, parentPath: string): Pr
       causedBy: detail.CausingEntity,
       isDynamic: detail.Evaluation === "Dynamic",
     })),
-    nested: change.ChangeSetId
-      ? await describeChangeSet(aws, { ChangeSetName: change.ChangeSetId }, path)
-      : undefined,
+    nested: change.ChangeSetId ? await describeNested(aws, change.ChangeSetId, path) : undefined,
   };
+}
+
+/** AWS may call a nested change set ready though nothing in it differs. Its outputs could, so its inputs decide. */
+async function describeNested(aws: Aws, changeSetId: string, path: string): Promise<ChangeSet> {
+  const changeSet = await describeChangeSet(aws, { ChangeSetName: changeSetId }, path);
+  if (changeSet.state !== "ready" || realChanges(changeSet).length > 0) return changeSet;
+  const { stackId, parameters } = changeSet;
+  const [stack, live, next] = await Promise.all([
+    findStack(aws, stackId),
+    getTemplateBody(aws, stackId),
+    getTemplateBody(aws, stackId, { changeSetId }),
+  ]);
+  const byKey = (all: LiveParameter[] = []) => new Map(all.map((parameter) => [parameter.key, parameter]));
+  const isSame = live === next && isDeepStrictEqual(byKey(stack?.parameters), byKey(parameters));
+  return isSame ? { ...changeSet, state: "empty" } : changeSet;
 }

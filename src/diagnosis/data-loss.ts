@@ -1,4 +1,10 @@
-import { type ChangeSet, childPath, mayReplace, type ResourceChange } from "../aws/change-set.ts";
+import {
+  type ChangeSet,
+  childPath,
+  mayReplace,
+  type ResourceChange,
+  realChanges,
+} from "../aws/change-set.ts";
 import type { Aws } from "../aws/connection.ts";
 import { type DeployedTemplate, readDeployedTemplate } from "../aws/deployed-template.ts";
 import { NESTED_STACK } from "../aws/stack-status.ts";
@@ -25,7 +31,7 @@ const matters = (resourceType: string) => resourceType === NESTED_STACK || typeF
 
 /** What executing a change set would lose, nested stacks included. It makes no call unless something is at risk. */
 export async function lossesOfChangeSet(aws: Aws, changeSet: ChangeSet): Promise<DataLoss[]> {
-  const losses = changeSet.changes
+  const losses = realChanges(changeSet)
     .filter((change) => matters(change.resourceType))
     .map((change) => lossesOfChange(aws, changeSet, change));
   return (await Promise.all(losses)).flat();
@@ -109,7 +115,7 @@ export function describeLoss({ path, resourceType, physicalId, how, getsSnapshot
 }
 
 /** A loss is named by its path, with slashes or dots, or by a logical id that no other loss shares. */
-export function unnamedLosses(losses: DataLoss[], names: readonly string[]): DataLoss[] {
+export function unnamed<T extends { path: string }>(losses: readonly T[], names: readonly string[]): T[] {
   const named = new Set(
     names.flatMap((name) => {
       const path = name.replaceAll(".", "/");

@@ -1,0 +1,139 @@
+import { expect, test } from "vitest";
+import { table, topic, useAccount } from "../support/stacks.js";
+
+const stackOf = (resources) => ({ Resources: { Alerts: topic(), ...resources } });
+const RETAIN = { DeletionPolicy: "Retain", UpdateReplacePolicy: "Retain" };
+const REFUSED = { outcome: "refused", code: "DATA_LOSS" };
+
+test.each([
+  ["removing", {}],
+  ["replacing", { Orders: table("sku") }],
+])("%s a table is refused until it is named, and leaves no change set", async (_, resources) => {
+  const aws = await useAccount();
+  await aws.deploy(stackOf({ Orders: table() }));
+  const refusal = await aws.deploy(stackOf(resources), { allowDataLoss: ["Other"] });
+  expect(refusal).toMatchObject(REFUSED);
+  expect(refusal.remedy).toContain("--allow-data-loss Orders");
+  expect(await aws.changeSets()).toEqual([]);
+  expect((await aws.deploy(stackOf(resources), { allowDataLoss: ["Orders"] })).outcome).toBe("succeeded");
+});
+
+test("a retaining policy needs no consent, but DeletionPolicy does not cover a replacement", async () => {
+  const aws = await useAccount();
+  await aws.deploy(stackOf({ Orders: table("id", { DeletionPolicy: "Retain" }) }));
+  expect(await aws.deploy(stackOf({ Orders: table("sku", { DeletionPolicy: "Retain" }) }))).toMatchObject(
+    REFUSED,
+  );
+  expect((await aws.deploy(stackOf({ Orders: table("sku", RETAIN) }))).outcome).toBe("succeeded");
+  expect(await aws.deploy(stackOf({}))).toMatchObject({
+    outcome: "succeeded",
+    retained: [{ path: "Orders" }],
+  });
+});
+
+test("a snapshot is mentioned and still needs consent", async () => {
+  const aws = await useAccount();
+  await aws.deploy(stackOf({ Db: { Type: "AWS::RDS::DBInstance", Properties: { Engine: "postgres" } } }));
+  expect(await aws.deploy(stackOf({}))).toMatchObject({
+    ...REFUSED,
+    evidence: [expect.stringContaining("after a snapshot")],
+  });
+});
+
+test("a person consents by typing the stack's name, and nothing else will do", async () => {
+  const aws = await useAccount();
+  await aws.deploy(stackOf({ Orders: table() }));
+  expect((await aws.deploy(stackOf({}), { ask: async () => "y" })).code).toBe("DECLINED");
+  expect((await aws.deploy(stackOf({}), { ask: async () => "shop" })).outcome).toBe("succeeded");
+});
+
+test("consent given for a plan that has since been overtaken executes nothing", async () => {
+  const aws = await useAccount();
+  await aws.deploy(stackOf({ Orders: table() }));
+  const ask = async () => {
+    await aws.deploy(stackOf({ Orders: table(), Extra: topic() }));
+    return "shop";
+  };
+  expect(await aws.deploy(stackOf({}), { ask })).toMatchObject({ outcome: "refused", code: "OVERTAKEN" });
+});
+
+test("the guard reaches into a nested stack that is changed, removed or destroyed", async () => {
+  const aws = await useAccount();
+  const Inner = await aws.nested("inner", stackOf({ Orders: table(), Kept: table("sku", RETAIN) }));
+  await aws.deploy(stackOf({ Data: await aws.nested("outer", stackOf({ Inner })) }));
+  const emptied = await aws.nested("outer-2", stackOf({ Inner: await aws.nested("inner-2", stackOf({})) }));
+  const runs = [
+    await aws.deploy(stackOf({ Data: emptied })),
+    await aws.deploy(stackOf({})),
+    await aws.call("destroy", { yes: true }),
+  ];
+  for (const run of runs) {
+    expect(run).toMatchObject(REFUSED);
+    expect(run.evidence).toEqual([expect.stringMatching(/^Data\/Inner\/Orders /)]);
+  }
+  expect((await aws.deploy(stackOf({ Data: emptied }), { allowDataLoss: ["Orders"] })).outcome).toBe(
+    "succeeded",
+  );
+});
+
+test("a reviewed change set that hides its nested stacks cannot rule a loss out, and is left in place", async () => {
+  const aws = await useAccount();
+  await aws.deploy(stackOf({ Data: await aws.nested("a", stackOf({ Orders: table() })) }));
+  const TemplateBody = JSON.stringify(stackOf({ Data: await aws.nested("b", stackOf({})) }));
+  const { Id } = await aws.cloudFormation.createChangeSet({
+    StackName: "shop",
+    ChangeSetName: "mine",
+    TemplateBody,
+  });
+  expect(await aws.call("deploy", { changeSet: Id })).toMatchObject(REFUSED);
+  expect(await aws.changeSets()).toHaveLength(1);
+});
+
+test.each([
+  ["prod", "succeeded"],
+  ["test", "refused"],
+])("destroy follows a policy that a condition chooses: in %s it %s", async (Stage, outcome) => {
+  const aws = await useAccount();
+  const template = {
+    Parameters: { Stage: { Type: "String", Default: "prod" } },
+    Conditions: { IsProd: { "Fn::Equals": [{ Ref: "Stage" }, "prod"] } },
+    ...stackOf({ Orders: table("id", { DeletionPolicy: { "Fn::If": ["IsProd", "Retain", "Delete"] } }) }),
+  };
+  await aws.deploy(template, { parameters: { Stage } });
+  expect((await aws.call("destroy", { yes: true })).outcome).toBe(outcome);
+});
+
+test("destroy needs consent, and a stack that is already gone is unchanged", async () => {
+  const aws = await useAccount();
+  await aws.deploy(stackOf({}));
+  expect((await aws.call("destroy")).code).toBe("CONSENT_NEEDED");
+  expect((await aws.call("destroy", { ask: async () => "" })).code).toBe("DECLINED");
+  expect((await aws.call("destroy", { ask: async () => "y" })).status).toBe("DELETE_COMPLETE");
+  expect((await aws.call("destroy", { yes: true })).outcome).toBe("unchanged");
+});
+
+test("destroy refuses a stack that is imported from or protected", async () => {
+  const aws = await useAccount();
+  await aws.deploy({ ...stackOf({}), Outputs: { A: { Value: "1", Export: { Name: "shared" } } } });
+  await aws.deploy(stackOf({ B: topic({ DisplayName: { "Fn::ImportValue": "shared" } }) }), {
+    stackName: "user",
+  });
+  expect((await aws.call("destroy", { yes: true })).evidence).toEqual(["user imports shared"]);
+  await aws.cloudFormation.updateTerminationProtection({
+    StackName: "user",
+    EnableTerminationProtection: true,
+  });
+  expect((await aws.call("destroy", { stackName: "user", yes: true })).code).toBe("TERMINATION_PROTECTED");
+  expect(aws.count("DeleteStack")).toBe(0);
+});
+
+test("what reads a nested stack's output is at risk only when that output can change", async () => {
+  const aws = await useAccount();
+  const child = (Value) => aws.nested("names", { ...stackOf({}), Outputs: { Name: { Value } } });
+  const Names = await child("orders");
+  const Orders = { ...table(), Properties: { TableName: { "Fn::GetAtt": ["Names", "Outputs.Name"] } } };
+  await aws.deploy(stackOf({ Names, Orders }));
+  expect((await aws.deploy(stackOf({ Names, Orders, Extra: topic() }))).outcome).toBe("succeeded");
+  await child("renamed");
+  expect((await aws.deploy(stackOf({ Names, Orders, Extra: topic() }))).outcome).toBe("refused");
+});
