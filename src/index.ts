@@ -27,7 +27,7 @@ export type {
 } from "./deploy/options.ts";
 export type { Plan, PlannedChange } from "./deploy/plan-summary.ts";
 export { watch } from "./deploy/watch.ts";
-export { type DoctorOptions, doctor } from "./diagnosis/doctor.ts";
+export type { DoctorOptions } from "./diagnosis/doctor.ts";
 export { drift } from "./diagnosis/drift.ts";
 export type {
   DoctorResult,
@@ -61,6 +61,21 @@ export {
   localRestart,
   localUp,
 } from "./local/up.ts";
+export { repairAbandon } from "./repair/abandon.ts";
+export { repairAdopt } from "./repair/adopt.ts";
+export { doctor } from "./repair/doctor.ts";
+export type { RepairEvent } from "./repair/events.ts";
+export type {
+  AdoptOptions,
+  RepairOptions,
+  RepairResult,
+  ResumeOptions,
+  TargetOptions,
+} from "./repair/options.ts";
+export { repairForget, repairRecreate } from "./repair/remove.ts";
+export { repairResume } from "./repair/resume.ts";
+export { repairStatus } from "./repair/status.ts";
+export { repairUnstick } from "./repair/unstick.ts";
 export type { CoRemovedResource } from "./template/co-removal.ts";
 export { parseTemplate } from "./template/parse.ts";
 export { listReferences, type Reference } from "./template/references.ts";

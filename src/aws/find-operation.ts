@@ -83,3 +83,16 @@ export async function findMarkedOperation(
   // With no token to go by, the one operation that began since the mark is the one that we asked for.
   return newest?.[0].requestId === undefined ? newest : "overtaken";
 }
+
+/** The operation that carries this token, and no other. */
+export async function findOperationByToken(
+  aws: Aws,
+  stackId: string,
+  { token, notBefore }: OperationMark,
+): Promise<OperationEvents | undefined> {
+  const floor = Date.parse(notBefore) - CLOCK_SLACK_MS;
+  for await (const operation of operationsOf(aws, stackId, (event) => Date.parse(event.timestamp) < floor)) {
+    if (operation[0].requestId === token) return operation;
+  }
+  return undefined;
+}

@@ -13,16 +13,23 @@ import { newToken, overtaken } from "./review-change-set.ts";
 
 const isRepeat = (error: unknown) => isAwsError(error, "TokenAlreadyExistsException");
 
+export interface ExecuteOptions {
+  token?: string;
+  disableRollback?: boolean;
+  retainExceptOnCreate?: boolean;
+}
+
 export async function executeChangeSet(
   aws: Aws,
   changeSet: ChangeSet,
-  { token = newToken(), disableRollback }: { token?: string; disableRollback?: boolean } = {},
+  { token = newToken(), disableRollback, retainExceptOnCreate }: ExecuteOptions = {},
 ): Promise<OperationMark> {
   const command = new ExecuteChangeSetCommand({
     ChangeSetName: changeSet.id,
     StackName: changeSet.stackName,
     ClientRequestToken: token,
     DisableRollback: disableRollback || undefined,
+    RetainExceptOnCreate: retainExceptOnCreate || undefined,
   });
   try {
     await aws.cloudFormation.send(command);

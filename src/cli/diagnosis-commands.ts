@@ -17,5 +17,7 @@ export function addDiagnosisCommands(program: Command): void {
     "doctor <stack>",
     "say what is wrong with a stack, and which commands lead out",
     "doctor shop",
-  ).action(async (stack, flags) => (await import("./commands/doctor.ts")).doctorCommand(stack, flags));
+  )
+    .option("--journal <place>", "where an open repair's journal is, if it was given one")
+    .action(async (stack, flags) => (await import("./commands/doctor.ts")).doctorCommand(stack, flags));
 }

@@ -5,6 +5,7 @@ import { fromAwsCliSpelling } from "./aws-cli-spelling.ts";
 import { addAwsCommands } from "./aws-commands.ts";
 import { addDiagnosisCommands } from "./diagnosis-commands.ts";
 import { addLocalCommands } from "./local-commands.ts";
+import { addRepairCommands } from "./repair-commands.ts";
 import { addSimulatorCommands } from "./simulator-commands.ts";
 
 // The SDK is bundled at a version that supports Node 20, so its warning about later versions does not apply.
@@ -22,6 +23,7 @@ const program = new Command("stackwright")
 // These only declare flags. Each command's code is imported when it runs.
 addAwsCommands(program);
 addDiagnosisCommands(program);
+addRepairCommands(program);
 addLocalCommands(program);
 addSimulatorCommands(program);
 

@@ -11,7 +11,7 @@ import type { DeployPolicy } from "./deploy-stack.ts";
 import type { StackResult } from "./events.ts";
 import { executeAndFollow, guardPlan, succeeded } from "./execute.ts";
 import type { StackContext } from "./follow.ts";
-import { requireRoot, requireUpdatable } from "./prepare-stack.ts";
+import { requireNoOpenRepair, requireRoot, requireUpdatable } from "./prepare-stack.ts";
 import { presentPlan } from "./present-plan.ts";
 
 /** Executes a change set that someone has reviewed, under the same guards. It is theirs, so it is never deleted. */
@@ -32,6 +32,7 @@ export async function deployChangeSet(
   const stack = await requireStack(aws, stackId);
   requireRoot(stack);
   requireUpdatable(aws, stack);
+  requireNoOpenRepair(aws, stack);
   const template = await learnLiveSecrets(context, stack, id);
   const plan = await presentPlan(context, changeSet, { stack, template }, policy);
   if (policy.goal !== "execute") return { outcome: "succeeded", stack: stackName, plan, changeSetId: id };

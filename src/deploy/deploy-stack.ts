@@ -15,7 +15,13 @@ import type { StackContext } from "./follow.ts";
 import type { ExecutionOptions } from "./options.ts";
 import { parametersToSend, unknownParameters } from "./parameters.ts";
 import { type Plan, plannedCreation } from "./plan-summary.ts";
-import { deleteFailedShell, isFailedShell, requireRoot, requireUpdatable } from "./prepare-stack.ts";
+import {
+  deleteFailedShell,
+  isFailedShell,
+  requireNoOpenRepair,
+  requireRoot,
+  requireUpdatable,
+} from "./prepare-stack.ts";
 import { rethrowForeseen } from "./present-plan.ts";
 import { changeProtection } from "./protection.ts";
 import { waitUntilSettled } from "./settle.ts";
@@ -35,6 +41,8 @@ export interface DeployPolicy extends ExecutionOptions {
   app?: string;
   parameters?: Record<string, string>;
   capabilities?: string[];
+  /** Set when this deploy is the converge of an open repair, which journals it. */
+  repair?: { token: string; beforeExecute(): Promise<void> };
 }
 
 /** Takes one stack from whatever state it is in to `input`. `survey` is a reading that was taken just now. */
@@ -83,7 +91,7 @@ async function applyTemplate(
   const basis = deployed?.stack;
   return reviewChangeSet(
     aws,
-    { ...request, basis, revertsDrift: policy.revertDrift },
+    { ...request, basis, name: policy.repair?.token, revertsDrift: policy.revertDrift },
     async (changeSet, keep) => {
       if (basis && changesNothing(changeSet, input, deployed)) return unchanged(basis, input);
       const approve = (plan: Plan) => requireApproval(context, input, plan, policy.requireApproval);
@@ -106,6 +114,7 @@ async function settle(context: StackContext, input: DeployInput, policy: DeployP
     survey = { ...(await surveyStack(aws, input)), stack: settled };
   }
   requireUpdatable(aws, survey.stack);
+  if (!policy.repair) requireNoOpenRepair(aws, survey.stack);
   return survey;
 }
 

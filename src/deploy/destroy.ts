@@ -7,7 +7,7 @@ import { isBusy } from "../aws/stack-status.ts";
 import { findStack, type LiveStack, listImporters, noSuchStack } from "../aws/stacks.ts";
 import { refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
-import { lossesOfDeleting, unnamedLosses } from "../diagnosis/data-loss.ts";
+import { lossesOfDeleting, unnamed } from "../diagnosis/data-loss.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import { conclude } from "./conclude.ts";
 import { requireConsent, requireDataLossConsent } from "./consent.ts";
@@ -58,10 +58,10 @@ async function guardDeletion(
     });
   }
   const [losses] = await Promise.all([lossesOfDeleting(aws, stack), requireNoImporters(aws, stack)]);
-  const unnamed = unnamedLosses(losses, options.allowDataLoss ?? []);
+  const unallowed = unnamed(losses, options.allowDataLoss ?? []);
   const allowance = losses.length > 0 ? ["--allow-data-loss", ...losses.map(({ path }) => path)] : [];
   const advice = advise("To go ahead:", aws.command("destroy", stack.name, ...allowance, "--yes"));
-  if (unnamed.length > 0) await requireDataLossConsent(context, stack.name, unnamed, advice);
+  if (unallowed.length > 0) await requireDataLossConsent(context, stack.name, unallowed, advice);
   else if (!options.yes) {
     const finding = {
       code: "CONSENT_NEEDED",

@@ -1,9 +1,9 @@
 import type { ChangeSet } from "../aws/change-set.ts";
-import { executeChangeSet } from "../aws/mutations.ts";
+import { type ExecuteOptions, executeChangeSet } from "../aws/mutations.ts";
 import { findStack } from "../aws/stacks.ts";
 import { advise } from "../core/finding.ts";
 import { easeOff, poll } from "../core/poll.ts";
-import { unnamedLosses } from "../diagnosis/data-loss.ts";
+import { unnamed } from "../diagnosis/data-loss.ts";
 import type { KnownStack } from "../diagnosis/plan/stack-changes.ts";
 import { learnFromOutputs, safeOutputs } from "../diagnosis/secrets.ts";
 import type { Template } from "../template/template.ts";
@@ -32,14 +32,17 @@ export async function carryOut(
     await guardPlan(context, stack, plan, policy);
     await approve?.(plan);
   }
+  await policy.repair?.beforeExecute();
   context.aws.signal.throwIfAborted();
   keep();
   if (policy.goal === "review") return { outcome: "succeeded", stack, plan, changeSetId: changeSet.id };
-  return succeeded(context, await executeAndFollow(context, changeSet, policy), known.template);
+  // A converge that rolls back must not retain what it has just made, or the next one collides with that.
+  const execution = { ...policy, token: policy.repair?.token, retainExceptOnCreate: Boolean(policy.repair) };
+  return succeeded(context, await executeAndFollow(context, changeSet, execution), known.template);
 }
 
 export async function guardPlan(context: StackContext, stack: string, plan: Plan, options: ExecutionOptions) {
-  const losses = unnamedLosses(plan.losses, options.allowDataLoss ?? []);
+  const losses = unnamed(plan.losses, options.allowDataLoss ?? []);
   if (losses.length === 0) return;
   const flag = `--allow-data-loss ${plan.losses.map(({ path }) => path).join(" ")}`;
   const keep = "To keep the data, first deploy DeletionPolicy and UpdateReplacePolicy of Retain.";
@@ -50,7 +53,7 @@ export async function guardPlan(context: StackContext, stack: string, plan: Plan
 export function executeAndFollow(
   context: StackContext,
   changeSet: ChangeSet,
-  options: ExecutionOptions & { token?: string },
+  options: ExecutionOptions & ExecuteOptions,
 ): Promise<StackReport> {
   const { cancelAfterFailures, hungGraceMs } = options;
   return whileStackRuns(context, changeSet.stackName, async () => {

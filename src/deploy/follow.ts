@@ -106,7 +106,7 @@ export async function follow(
       if (!reader.end) await supervisor.check();
       return reader.end;
     });
-    const { wasCancelled, ...summary } = tracker.summary();
+    const { wasCancelled, created, ...summary } = tracker.summary();
     const services = await tail.finalise({ deploySucceeded: reachedGoal(start, end) });
     aws.signal.throwIfAborted();
     const durationMs = Date.parse(end.timestamp) - Date.parse(start.timestamp);

@@ -3,8 +3,9 @@ import type { Aws } from "../aws/connection.ts";
 import { deleteStack } from "../aws/mutations.ts";
 import { IN_REVIEW, isBusy, isStable } from "../aws/stack-status.ts";
 import type { LiveStack } from "../aws/stacks.ts";
-import { refused } from "../core/errors.ts";
+import { refused, StackwrightError } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
+import { openRepairFinding } from "../diagnosis/open-repair.ts";
 import { wayOutOf } from "../diagnosis/way-out.ts";
 import { conclude } from "./conclude.ts";
 import { followMarked, type StackContext, whileStackRuns } from "./follow.ts";
@@ -30,6 +31,12 @@ export function requireUpdatable(aws: Aws, stack: LiveStack | undefined): void {
     throw refused("STACK_BUSY", `${name} is ${status}, so what would change cannot be known yet.`, advice);
   }
   throw refused("STACK_STUCK", `${name} is ${status} and takes no update.`, wayOutOf(aws, name, status));
+}
+
+/** A deploy between a repair's removal and its converge would bring a database back empty. */
+export function requireNoOpenRepair(aws: Aws, stack: LiveStack | undefined): void {
+  const finding = stack && openRepairFinding(aws, stack);
+  if (finding) throw new StackwrightError("refused", finding);
 }
 
 export function deleteFailedShell(context: StackContext, stack: LiveStack): Promise<unknown> {

@@ -19,6 +19,8 @@ export interface OperationSummary {
   orphans: ResourceFact[];
   /** What left the stack and was kept, as its policy asked. */
   retained: ResourceFact[];
+  /** What the operation made, also as a replacement. */
+  created: ResourceFact[];
 }
 
 const ECHO = /^Resource \w+ cancelled|^User Initiated|^The following resource\(s\) failed/i;
@@ -30,6 +32,7 @@ export class OperationTracker {
   readonly #stackStatuses = new Map<string, string>();
   readonly #rollbackFailures = new Map<string, ResourceFact>();
   readonly #lastDeletes = new Map<string, ResourceFact>();
+  readonly #created = new Map<string, ResourceFact>();
   #rootStatus = "";
   #cause: ResourceFact | undefined;
   #fallbackCause: ResourceFact | undefined;
@@ -49,6 +52,7 @@ export class OperationTracker {
       rollbackFailures: [...this.#rollbackFailures.values()],
       orphans: deletes.filter((fact) => fact.status === "DELETE_FAILED"),
       retained: deletes.filter((fact) => fact.status === "DELETE_SKIPPED"),
+      created: [...this.#created.values()],
     };
   }
 
@@ -69,6 +73,9 @@ export class OperationTracker {
   #observeResource(event: ResourceEvent): void {
     if (isBusy(event.status)) this.inFlight.add(event.path);
     else this.inFlight.delete(event.path);
+
+    if (event.status === "CREATE_COMPLETE" || /creation Initiated/.test(event.reason ?? ""))
+      this.#created.set(event.path, toFact(event));
 
     const phase = this.#stackStatuses.get(event.stackId) ?? "";
     const isCleanup = isCleaningUp(phase) || isCleaningUp(this.#rootStatus);

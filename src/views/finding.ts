@@ -4,13 +4,14 @@ import { indent, type Style } from "./terminal.ts";
 const TONES = {
   error: { mark: "✗", colour: "red" },
   warning: { mark: "!", colour: "yellow" },
+  success: { mark: "✓", colour: "green" },
 } as const;
 
 export function findingLines(finding: Finding, tone: keyof typeof TONES, style: Style): string[] {
   const { mark, colour } = TONES[tone];
   const headline = `${mark} ${indent(finding.message).trimStart()}`;
   return [
-    `${style[colour](headline)} ${style.dim(`[${finding.code}]`)}`,
+    style[colour](headline) + (tone === "success" ? "" : ` ${style.dim(`[${finding.code}]`)}`),
     ...(finding.evidence ?? []).map((line) => indent(line, "    ")),
     ...(finding.remedy ? [indent(finding.remedy)] : []),
   ];

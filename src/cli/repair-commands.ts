@@ -1,0 +1,92 @@
+import type { Command } from "commander";
+import { addAwsCommand } from "./aws-flags.ts";
+import { duration, wholeNumber } from "./flags.ts";
+
+const load = () => import("./commands/repair.ts");
+
+export function addRepairCommands(program: Command): void {
+  const repair = program
+    .command("repair")
+    .description("mend a drifted or stuck stack, with proof before each step");
+  const add = (usage: string, summary: string, ...examples: string[]) =>
+    addAwsCommand(repair, usage, summary, ...examples.map((example) => `repair ${example}`)).option(
+      "--journal <place>",
+      "a folder, or s3://BUCKET/PREFIX to resume from another machine",
+    );
+
+  const recreate = add(
+    "recreate <stack> <id...>",
+    "delete resources and make them anew",
+    "recreate shop Db --dry-run",
+  );
+  withConverge(withTemplate(withChanges(recreate))).action(async (stack, ids, flags) =>
+    (await load()).recreateCommand(stack, ids, flags),
+  );
+
+  const forget = add(
+    "forget <stack> <id...>",
+    "take resources out of a stack, deleting nothing",
+    "forget shop Uploads",
+  );
+  withTemplate(withChanges(forget)).action(async (stack, ids, flags) =>
+    (await load()).forgetCommand(stack, ids, flags),
+  );
+
+  const adopt = add(
+    "adopt <stack> <id=physical-id...>",
+    "bring resources that exist under a stack",
+    "adopt shop Uploads=shop-uploads --template-file app.yaml",
+  );
+  withTemplate(withChanges(adopt)).action(async (stack, pairs, flags) =>
+    (await load()).adoptCommand(stack, pairs, flags),
+  );
+
+  const unstick = add("unstick <stack>", "lead out of a failed rollback, update or delete", "unstick shop");
+  withChanges(unstick).action(async (stack, flags) => (await load()).unstickCommand(stack, flags));
+
+  const resume = add(
+    "resume <stack>",
+    "finish a repair that paused or was cut off",
+    "resume shop --template-file app.yaml",
+  );
+  withConverge(withTemplate(withChanges(resume))).action(async (stack, flags) =>
+    (await load()).resumeCommand(stack, flags),
+  );
+
+  add("status <stack>", "show where the open repair stands", "status shop").action(async (stack, flags) =>
+    (await load()).statusCommand(stack, flags),
+  );
+
+  const abandon = add("abandon <stack>", "give a repair up, and say what state that leaves", "abandon shop");
+  withChanges(abandon).action(async (stack, flags) => (await load()).abandonCommand(stack, flags));
+}
+
+function withChanges(command: Command): Command {
+  return command
+    .option("--dry-run", "print the whole plan and change nothing")
+    .option("--confirm <id...>", "consent without a terminal, by naming the resources")
+    .option("--take-over", "take the repair from a holder on another machine")
+    .option("--s3-bucket <bucket>", "for a template over 51,200 bytes")
+    .option("--s3-prefix <prefix>", "the folder in that bucket")
+    .option("--kms-key-id <key>", "encrypt uploads with this key");
+}
+
+function withTemplate(command: Command): Command {
+  return command
+    .option("--template-file <file>", "your template for the stack")
+    .option("--app <cdk.out>", "your CDK cloud assembly, in place of a template")
+    .option("--parameter-overrides <values...>", "Key=Value words, JSON, or file://path")
+    .option("--capabilities <names...>", "what your template may do");
+}
+
+function withConverge(command: Command): Command {
+  return command
+    .option("--start-empty", "do not pause for a snapshot to be restored")
+    .option("--allow-data-loss <id...>", "other resources whose data your template may lose")
+    .option(
+      "--cancel-after-failures <n>",
+      "cancel the converge once this many ECS tasks have failed",
+      wholeNumber(1),
+    )
+    .option("--hung-grace <duration>", "cancel it this long after an ECS rollback goes unnoticed", duration);
+}

@@ -1,0 +1,157 @@
+import { newToken } from "../aws/review-change-set.ts";
+import { getTemplateBody, type LiveStack } from "../aws/stacks.ts";
+import { failed } from "../core/errors.ts";
+import { requireUpdatable } from "../deploy/prepare-stack.ts";
+import { REPAIR_MARKER } from "../diagnosis/open-repair.ts";
+import { learnLiveSecrets } from "../diagnosis/secrets.ts";
+import { dropOutput } from "../template/repair-edits.ts";
+import { settledStack } from "./attempts.ts";
+import type { OpenRepair } from "./journal/journals.ts";
+import { carryingKey } from "./journal/kept-text.ts";
+import type { RemovalRecord, RepairRecord } from "./journal/record.ts";
+import type { RepairOptions, RepairResult } from "./options.ts";
+import { beyondFlip, beyondOutputs } from "./proofs.ts";
+import { applyProven } from "./proven-update.ts";
+import { fingerprintOfBody, locate, opened, type Position } from "./removal/position.ts";
+import { flippedIds, updateTemplate } from "./removal/steps.ts";
+import { removalOf } from "./removal/templates.ts";
+import { noOpenRepair } from "./resume.ts";
+import { Run } from "./run.ts";
+import { dryRunResult, type Procedure, presentProcedure, runProcedure, type Step } from "./runner.ts";
+import { foundStack, type Session, withSession } from "./session.ts";
+import { chooseUpload } from "./upload.ts";
+
+/** Gives a repair up: undoes a flip, lets deploys through again, and says what state that leaves. */
+export function repairAbandon(options: RepairOptions): Promise<RepairResult> {
+  return withSession(options, async (session) => {
+    let result: RepairResult | undefined;
+    for (const open of session.open) result = await abandon(session, open);
+    return result ?? clearMarker(session, await foundStack(session));
+  });
+}
+
+const isRemoval = (record: RepairRecord) => record.repair === "recreate" || record.repair === "forget";
+const isMarked = (stack: LiveStack) => stack.outputs.some(({ key }) => key === REPAIR_MARKER);
+const unmarked = (body: string) => carryingKey(dropOutput(body, REPAIR_MARKER), undefined);
+
+async function abandon(session: Session, open: OpenRepair): Promise<RepairResult> {
+  const record = open.snapshot.value;
+  const procedure: Procedure<RepairRecord> = {
+    name: "abandon",
+    effects: [],
+    steps: isRemoval(record) ? [undoStep] : [],
+    conclude: (run) =>
+      isRemoval(record) ? describeLeftovers(run as Run<RemovalRecord>) : describeStack(run),
+    isUntouched: async () => false,
+  };
+  presentProcedure(session, procedure, record);
+  return session.options.dryRun
+    ? dryRunResult(session)
+    : runProcedure(await Run.resume(session, open), procedure);
+}
+
+const undoStep: Step<RemovalRecord> = {
+  name: "undo",
+  title: "Put back a flipped policy, or let deploys through again",
+  async apply(run) {
+    const position = await locate(run);
+    const body = undoneBody(run.record, position);
+    if (body === undefined) return undefined;
+    requireUpdatable(run.session.context.aws, position.stack);
+    const fingerprint = fingerprintOfBody(body);
+    await run.save({ abandoned: { fingerprint } });
+    const flipped = position.stage === "flipped" ? flippedIds(run.record) : undefined;
+    await updateTemplate(run, position, {
+      step: "undo",
+      body,
+      fingerprint,
+      beyond: (changeSet) => (flipped ? beyondFlip(changeSet, flipped) : beyondOutputs(changeSet)),
+    });
+    return undefined;
+  },
+};
+
+/** Built from the journal where it can be, since the live text may have lost its non-ASCII. */
+function undoneBody(record: RemovalRecord, position: Position): string | undefined {
+  if (position.stage === "flipped") return opened(record.base, position);
+  if (!isMarked(position.stack)) return undefined;
+  return unmarked(
+    position.stage === "removed"
+      ? removalOf(record, opened(record.base, position), position.key).body
+      : position.body,
+  );
+}
+
+async function describeLeftovers(run: Run<RemovalRecord>): Promise<RepairResult> {
+  const { record, session } = run;
+  const { stage, fingerprint, stack } = await locate(run);
+  if (stage === "base") return abandoned(session, "is as it was before the repair.");
+  // The journal may hold the only copy of what was removed.
+  const archive = session.journals.of("abandoned");
+  await archive.write(await archive.read(), { ...record, holder: undefined });
+  const evidence =
+    "text" in record.base ? [`The template from before the repair is in ${archive.location}.`] : [];
+  const ids = record.resources.map(({ logicalId }) => logicalId).join(", ");
+  if (stage !== "removed" && fingerprint !== record.abandoned?.fingerprint) {
+    return {
+      ...abandoned(
+        session,
+        `is ${stack.status}, as its last deploy left it. Check the DeletionPolicy of ${ids}.`,
+      ),
+      evidence,
+    };
+  }
+  const snapshots = record.resources.filter(({ fate }) => fate === "Snapshot");
+  return {
+    ...abandoned(session, `is left without ${ids}.`),
+    evidence: [
+      ...snapshots.map(
+        ({ logicalId, physicalId }) => `${logicalId} is kept in the newest snapshot of ${physicalId}.`,
+      ),
+      ...evidence,
+    ],
+    remedy: "A deploy of your template creates what is missing, empty unless it names a snapshot.",
+  };
+}
+
+async function describeStack(run: Run): Promise<RepairResult> {
+  return abandoned(
+    run.session,
+    run.session.found ? `is ${(await settledStack(run)).status}.` : "does not exist.",
+  );
+}
+
+/** The journal is elsewhere, or lost. The marker is all that there is to undo. */
+async function clearMarker(session: Session, stack: LiveStack): Promise<RepairResult> {
+  if (!isMarked(stack)) return noOpenRepair(session);
+  const { context, stackName } = session;
+  requireUpdatable(context.aws, stack);
+  const marker = stack.outputs.find(({ key }) => key === REPAIR_MARKER)?.value ?? "";
+  const steps = [{ title: "Let deploys through again", isDone: false }];
+  context.emit({ type: "repair-plan", stack: stackName, repair: "abandon", effects: [], steps });
+  if (session.options.dryRun) return dryRunResult(session);
+
+  await learnLiveSecrets(context, stack);
+  const body = unmarked(await getTemplateBody(context.aws, stack.id));
+  const upload = await chooseUpload(session, [body]);
+  const update = { stackName, basis: stack, body, upload, token: newToken() };
+  const report = await applyProven(context, {
+    ...update,
+    beyond: beyondOutputs,
+    beforeExecute: async () => {},
+  });
+  if (!report) throw failed("NOT_APPLIED", `CloudFormation found nothing to change in ${stackName}.`);
+  return {
+    ...abandoned(session, `is left without ${marker.replace(/^\w+ /, "")} and what went with it.`),
+    remedy: "A deploy of your template creates what is missing, empty unless it names a snapshot.",
+  };
+}
+
+function abandoned({ stackName }: Session, state: string): RepairResult {
+  return {
+    outcome: "succeeded",
+    stack: stackName,
+    code: "ABANDONED",
+    message: `The repair is given up. ${stackName} ${state}`,
+  };
+}

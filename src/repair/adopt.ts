@@ -1,0 +1,133 @@
+import { type LiveStack, listResources } from "../aws/stacks.ts";
+import { own } from "../core/data.ts";
+import { invalid, refused } from "../core/errors.ts";
+import { advise } from "../core/finding.ts";
+import { didYouMean } from "../core/words.ts";
+import { identifierFor } from "../diagnosis/identifiers.ts";
+import { probeResource } from "../diagnosis/probe.ts";
+import { learnLiveSecrets, learnSecrets } from "../diagnosis/secrets.ts";
+import type { Template } from "../template/template.ts";
+import { typeFacts } from "../template/type-facts.ts";
+import { adoptProcedure, importTemplate, isBlank, reportAdopted } from "./adoption.ts";
+import { requireIds, templateFlags } from "./consent.ts";
+import { journaledSettings } from "./given-template.ts";
+import { holdsSecret } from "./journal/kept-text.ts";
+import type { AdoptRecord } from "./journal/record.ts";
+import type { AdoptOptions, RepairResult } from "./options.ts";
+import { requireRepairable } from "./removal/preflight.ts";
+import { toLogicalIds } from "./removal/targets.ts";
+import { anotherRepairIsOpen, resumeOpen } from "./resume.ts";
+import { newRecord, Run } from "./run.ts";
+import { dryRunResult, presentProcedure, runProcedure } from "./runner.ts";
+import { type Session, withSession } from "./session.ts";
+import { chooseUpload } from "./upload.ts";
+
+type Adoptee = AdoptRecord["resources"][number];
+
+const pairOf = ({ logicalId, physicalId }: Adoptee) => `${logicalId}=${physicalId}`;
+
+/** Brings resources that exist under a stack, through an import that is proven to do nothing else. */
+export function repairAdopt(options: AdoptOptions): Promise<RepairResult> {
+  return withSession(options, async (session) => {
+    const { given, found, context } = session;
+    if (!given)
+      throw invalid("BAD_USAGE", "Give the template that describes the resources: --template-file or --app.");
+    const { body, template, parameters } = given.input;
+    const asked = adopteesIn(session, template, options.resources);
+    const open = session.open.at(-1)?.snapshot.value;
+    if (open) {
+      const isSame =
+        open.repair === "adopt" && open.resources.every((one) => asked.map(pairOf).includes(pairOf(one)));
+      if (!isSame) throw anotherRepairIsOpen(session, open);
+      return resumeOpen(session);
+    }
+
+    learnSecrets(context.masker, template, parameters);
+    const stack = isBlank(found) ? undefined : found;
+    if (stack) requireRepairable(context.aws, stack);
+    const [resources] = await Promise.all([
+      stack ? notYetIn(session, stack, asked) : asked,
+      requireExisting(session, asked),
+      stack && learnLiveSecrets(context, stack),
+    ]);
+    if (stack && resources.length === 0) return reportAdopted(session, stack, asked);
+
+    const record: AdoptRecord = {
+      ...newRecord(session),
+      repair: "adopt",
+      resources,
+      given: {
+        ...journaledSettings(given, options),
+        body: holdsSecret(body, context.masker) ? undefined : { text: body },
+      },
+      upload: await chooseUpload(session, [(await importTemplate(session, stack, body, resources)).body]),
+    };
+    const procedure = adoptProcedure(record);
+    presentProcedure(session, procedure, record);
+    if (options.dryRun) return dryRunResult(session);
+
+    const ids = asked.map(({ logicalId }) => logicalId);
+    await requireIds(session, {
+      finding: {
+        code: "CONSENT_NEEDED",
+        message: `This puts ${ids.join(", ")} under ${record.stackName}.`,
+        evidence: procedure.effects,
+      },
+      ids,
+      command: session.command("adopt", ...asked.map(pairOf), ...templateFlags(session)),
+      confirmed: options.confirm && toLogicalIds(session, template, options.confirm),
+    });
+    await given.input.publish?.(context.aws);
+    return runProcedure(await Run.begin(session, record), procedure);
+  });
+}
+
+function adopteesIn(session: Session, template: Template, pairs: Record<string, string>): Adoptee[] {
+  if (Object.keys(pairs).length === 0) throw invalid("BAD_USAGE", "Name what to adopt, as ID=PHYSICAL_ID.");
+  return Object.entries(pairs).map(([name, physicalId]) => {
+    const [logicalId = name] = toLogicalIds(session, template, [name]);
+    const resourceType = own(template.Resources, logicalId)?.Type;
+    if (!resourceType) {
+      const hint = didYouMean(logicalId, Object.keys(template.Resources));
+      throw invalid("RESOURCE_NOT_IN_TEMPLATE", `The template has no resource ${logicalId}.${hint}`);
+    }
+    if (identifierFor(resourceType, physicalId)) return { logicalId, resourceType, physicalId };
+    const keys = typeFacts(resourceType).identifiers;
+    if (keys.length === 0) throw refused("CANNOT_IMPORT", `CloudFormation cannot import ${resourceType}.`);
+    throw invalid(
+      "BAD_IDENTIFIER",
+      `${resourceType} is known by several keys. Give ${logicalId} as: ${keys.join("|")}`,
+    );
+  });
+}
+
+async function requireExisting({ context: { aws } }: Session, resources: Adoptee[]): Promise<void> {
+  const probes = await Promise.all(resources.map((resource) => probeResource(aws, resource)));
+  const absent = resources.find((_, index) => probes[index]?.state === "absent");
+  if (!absent) return;
+  throw refused(
+    "NOTHING_TO_ADOPT",
+    `There is no ${absent.resourceType} ${absent.physicalId} in ${aws.region}.`,
+  );
+}
+
+/** One that was re-created by hand under the same name is the stack's already: CloudFormation knows only the name. */
+async function notYetIn(session: Session, stack: LiveStack, resources: Adoptee[]): Promise<Adoptee[]> {
+  const live = new Map(
+    (await listResources(session.context.aws, stack.id)).map((one) => [one.logicalId, one]),
+  );
+  const taken = resources.filter(
+    ({ logicalId, physicalId }) => (live.get(logicalId)?.physicalId ?? physicalId) !== physicalId,
+  );
+  if (taken.length === 0) return resources.filter(({ logicalId }) => !live.has(logicalId));
+  const ids = taken.map(({ logicalId }) => logicalId);
+  const adopt = session.command("adopt", ...resources.map(pairOf), ...templateFlags(session));
+  throw refused("ID_TAKEN", `${ids.join(", ")} stands for another resource in ${stack.name}.`, {
+    evidence: ids.map((logicalId) => `${logicalId} is ${live.get(logicalId)?.physicalId}`),
+    ...advise(
+      "Take that one out first, which deletes nothing, then adopt:",
+      session.command("forget", ...ids),
+      adopt,
+    ),
+  });
+}

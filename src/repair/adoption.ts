@@ -1,0 +1,139 @@
+import { isUncreated } from "../aws/review-change-set.ts";
+import { findStack, getTemplateBody, type LiveStack } from "../aws/stacks.ts";
+import { own } from "../core/data.ts";
+import { failed, invalid } from "../core/errors.ts";
+import { parametersToSend } from "../deploy/parameters.ts";
+import { deleteFailedShell, isFailedShell } from "../deploy/prepare-stack.ts";
+import { detectDrift } from "../diagnosis/detect-drift.ts";
+import { identifierFor } from "../diagnosis/identifiers.ts";
+import { parseLiveTemplate } from "../template/parse.ts";
+import { addResources } from "../template/repair-edits.ts";
+import { outcomeOfStep, settledStack } from "./attempts.ts";
+import { driftFindings, resultWith } from "./drift-check.ts";
+import type { AdoptRecord } from "./journal/record.ts";
+import type { RepairResult } from "./options.ts";
+import { beyondImport } from "./proofs.ts";
+import { applyProven } from "./proven-update.ts";
+import { requireRepairable } from "./removal/preflight.ts";
+import type { Run } from "./run.ts";
+import type { Procedure } from "./runner.ts";
+import type { Session } from "./session.ts";
+
+type Adoptee = AdoptRecord["resources"][number];
+
+/** A stack with no resources yet, or none left, is made by the import itself. */
+export const isBlank = (stack: LiveStack | undefined) => isUncreated(stack) || isFailedShell(stack);
+
+export function adoptProcedure(record: AdoptRecord): Procedure<AdoptRecord> {
+  const ids = record.resources.map(({ logicalId }) => logicalId).join(", ");
+  const isImported = async (run: Run<AdoptRecord>) =>
+    (await outcomeOfStep(run, "import"))?.status === "IMPORT_COMPLETE";
+  return {
+    name: "adopt",
+    effects: record.resources.map(
+      ({ logicalId, resourceType, physicalId }) =>
+        `${physicalId} (${resourceType}) becomes ${logicalId}, as it is. From then on the stack can change or delete it.`,
+    ),
+    steps: [
+      {
+        name: "import",
+        title: `Import ${ids}, and check for drift`,
+        isDone: isImported,
+        apply: importResources,
+      },
+    ],
+    conclude: async (run) =>
+      reportAdopted(run.session, await settledStack(run, "IMPORT_COMPLETE"), record.resources),
+    isUntouched: async (run) => !(await isImported(run)),
+  };
+}
+
+/** The live template plus the targets, since an import may change nothing else. */
+export async function importTemplate(
+  session: Session,
+  stack: LiveStack | undefined,
+  donor: string,
+  resources: Adoptee[],
+) {
+  const { aws } = session.context;
+  const empty = donor.trimStart().startsWith("{") ? '{"Resources":{}}' : "Resources: {}";
+  const live = stack && !isBlank(stack) ? await getTemplateBody(aws, stack.id) : empty;
+  const source = { body: donor, source: session.options.templateFile };
+  const { body, addedParameters } = addResources(
+    live,
+    source,
+    resources.map(({ logicalId }) => logicalId),
+  );
+  const values = addedParameters.flatMap((key) => {
+    const value = own(session.given?.input.parameters ?? session.options.parameters, key);
+    return value === undefined ? [] : [[key, value]];
+  });
+  const input = {
+    stackName: session.stackName,
+    body,
+    template: parseLiveTemplate(body),
+    parameters: Object.fromEntries(values),
+  };
+  return { body, parameters: parametersToSend(input, stack && !isBlank(stack) ? stack.parameters : []) };
+}
+
+async function importResources(run: Run<AdoptRecord>): Promise<undefined> {
+  const { record, session } = run;
+  const { context, stackName } = session;
+  let basis = await findStack(context.aws, stackName);
+  if (basis && !isBlank(basis)) requireRepairable(context.aws, basis);
+  const template = await importTemplate(session, basis, donorOf(run), record.resources);
+  if (basis && isFailedShell(basis)) {
+    await deleteFailedShell(context, basis);
+    basis = undefined;
+  }
+  const { token } = await run.newAttempt("import", basis?.updatedAt ?? "");
+  const targets = record.resources.map(({ logicalId }) => logicalId);
+  const report = await applyProven(context, {
+    ...template,
+    stackName,
+    basis,
+    upload: record.upload,
+    token,
+    imports: record.resources.map(({ logicalId, resourceType, physicalId }) => ({
+      logicalId,
+      resourceType,
+      identifier: identifierFor(resourceType, physicalId) ?? {},
+    })),
+    beyond: (changeSet) => beyondImport(changeSet, targets),
+    beforeExecute: () => run.aboutToAct(),
+  });
+  if (!report) throw failed("NOT_APPLIED", `CloudFormation found nothing to import into ${stackName}.`);
+}
+
+function donorOf({ record, session }: Run<AdoptRecord>): string {
+  if (session.given) return session.given.input.body;
+  const { body, parameterKeys } = record.given;
+  const hasValues = parameterKeys.every((key) => own(session.options.parameters, key) !== undefined);
+  if (body && "text" in body && hasValues) return body.text;
+  throw invalid(
+    "TEMPLATE_NEEDED",
+    "The journal keeps neither parameter values nor a template with secrets in it.",
+    {
+      remedy: "Run the repair adopt command again.",
+    },
+  );
+}
+
+/** CloudFormation does not compare an imported resource with its template, so we do. */
+export async function reportAdopted(
+  session: Session,
+  stack: LiveStack,
+  resources: Adoptee[],
+): Promise<RepairResult> {
+  const { aws } = session.context;
+  const logicalIds = resources.map(({ logicalId }) => logicalId);
+  const drifts = await detectDrift(aws, stack, { logicalIds });
+  const done = {
+    code: "ADOPTED",
+    message: `${logicalIds.join(", ")} is part of ${stack.name}.`,
+    evidence: drifts.map(({ path, status, reason }) => `${path}: ${status}${reason ? ` (${reason})` : ""}`),
+    remedy: "Deploy your template to bring the rest of the stack, and the DeletionPolicy, up to date.",
+  };
+  return resultWith(stack.name, done, await driftFindings(aws, stack, drifts));
+}

@@ -1,0 +1,79 @@
+import { join } from "node:path";
+import { parseArn } from "../../aws/arn.ts";
+import type { Aws } from "../../aws/connection.ts";
+import { invalid } from "../../core/errors.ts";
+import { fileStore } from "../../journal/file-store.ts";
+import { type Journal, openJournal, type Snapshot } from "../../journal/journal.ts";
+import { acquireLock, type Lock } from "../../journal/lock.ts";
+import { userStateFolder } from "../../journal/state-folder.ts";
+import type { Store } from "../../journal/store.ts";
+import type { RepairKind } from "../events.ts";
+import { REPAIR_FORMAT, type RepairRecord } from "./record.ts";
+
+export interface StackKey {
+  account: string;
+  name: string;
+  /** Absent when `adopt` is about to make the stack. */
+  id?: string;
+}
+
+export interface OpenRepair<R extends RepairRecord = RepairRecord> {
+  journal: Journal<RepairRecord>;
+  snapshot: Snapshot<R>;
+}
+
+/** The repair journals of one stack. */
+export interface Journals {
+  of(repair: RepairKind | "abandoned"): Journal<RepairRecord>;
+  /** In the order in which they must be finished: an unstick can be open inside a recreate. */
+  listOpen(): Promise<OpenRepair[]>;
+  /** Keeps other repairs on this machine out. Across machines, each journal names its holder. */
+  lock(): Promise<Lock>;
+}
+
+export function parseS3Location(location = ""): { bucket: string; prefix: string } | undefined {
+  const [, bucket, prefix = ""] = /^s3:\/\/([^/]+)\/?(.*?)\/*$/.exec(location) ?? [];
+  if (!bucket && location.includes("://")) {
+    throw invalid("BAD_USAGE", `--journal takes a folder or s3://BUCKET/PREFIX, not ${location}.`);
+  }
+  return bucket ? { bucket, prefix } : undefined;
+}
+
+export async function journalsOf(aws: Aws, stack: StackKey, location: string | undefined): Promise<Journals> {
+  const store = await storeAt(aws, location);
+  const byName = `${stack.account}/${aws.region}/${stack.name}`;
+  const byId = `${byName}.${parseArn(stack.id ?? "").resource.split("/")[2] ?? "uncreated"}`;
+  const keys = {
+    unstick: `${byId}.unstick.json`,
+    recreate: `${byId}.json`,
+    forget: `${byId}.json`,
+    abandoned: `${byId}.abandoned.json`,
+    // An adoption can begin before its stack has an id.
+    adopt: `${byName}.adopt.json`,
+  };
+  const of = (repair: keyof typeof keys) => openJournal(store, keys[repair], REPAIR_FORMAT);
+  return {
+    of,
+    async listOpen() {
+      const journals = (["unstick", "recreate", "adopt"] as const).map(of);
+      const found = await Promise.all(
+        journals.map(async (journal) => ({ journal, snapshot: await journal.read() })),
+      );
+      return found.filter((open): open is OpenRepair => open.snapshot !== undefined);
+    },
+    lock: () =>
+      acquireLock(join(defaultFolder(), `${byName}.lock`), {
+        subject: `The stack ${stack.name}`,
+        purpose: "repair",
+      }),
+  };
+}
+
+const defaultFolder = () => join(userStateFolder(), "repairs");
+
+async function storeAt(aws: Aws, location: string | undefined): Promise<Store> {
+  const s3 = parseS3Location(location);
+  if (!s3) return fileStore(location ?? defaultFolder());
+  const { s3Store } = await import("./s3-store.ts");
+  return s3Store(aws, s3.bucket, s3.prefix);
+}

@@ -1,0 +1,56 @@
+import type { AwsOperationOptions } from "../aws/options.ts";
+import type { Finding } from "../core/finding.ts";
+import type { OperationOptions } from "../core/operation.ts";
+import type { ExecutionOptions } from "../deploy/options.ts";
+import type { UploadSettings } from "../sources/settings.ts";
+import type { RepairEvent } from "./events.ts";
+
+export interface RepairOptions extends AwsOperationOptions, OperationOptions<RepairEvent>, UploadSettings {
+  stackName: string;
+  /** Gives the whole plan and changes nothing. */
+  dryRun?: boolean;
+  /** Consent without a person: exactly the ids that the repair asks for. */
+  confirm?: string[];
+  /**
+   * A folder, or `s3://bucket/prefix` so that another machine can resume.
+   * @default the user's state folder
+   */
+  journal?: string;
+  /** Takes a repair from a holder on another machine, which cannot be proven dead. */
+  takeOver?: boolean;
+}
+
+/** The user's own template. Give one of the first three. */
+export interface TemplateOptions {
+  templateFile?: string;
+  templateBody?: string;
+  /** A CDK cloud assembly. */
+  app?: string;
+  parameters?: Record<string, string>;
+  capabilities?: string[];
+}
+
+export interface ResumeOptions
+  extends RepairOptions,
+    TemplateOptions,
+    Omit<ExecutionOptions, "disableRollback"> {
+  /** Re-creates a resource empty, instead of pausing so that it can be restored from its snapshot. */
+  startEmpty?: boolean;
+}
+
+export interface TargetOptions extends ResumeOptions {
+  /** Logical ids, or construct paths. */
+  targets: string[];
+}
+
+export interface AdoptOptions extends RepairOptions, TemplateOptions {
+  /** The physical id to adopt under each logical id. */
+  resources: Record<string, string>;
+}
+
+/** `attention` means that work is left, and the finding says which. */
+export interface RepairResult extends Finding {
+  outcome: "succeeded" | "unchanged" | "attention";
+  stack: string;
+  snapshots?: Array<{ logicalId: string; snapshotId?: string; property: string }>;
+}

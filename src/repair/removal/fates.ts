@@ -1,0 +1,115 @@
+import { DetectStackResourceDriftCommand } from "@aws-sdk/client-cloudformation";
+import type { Aws } from "../../aws/connection.ts";
+import type { DeployedTemplate } from "../../aws/deployed-template.ts";
+import type { LiveResource, LiveStack } from "../../aws/stacks.ts";
+import { own } from "../../core/data.ts";
+import { type Probe, probeResource } from "../../diagnosis/probe.ts";
+import { readsResource } from "../../template/dead-references.ts";
+import { resolveStatic } from "../../template/evaluate.ts";
+import { listReferences } from "../../template/references.ts";
+import type { Resource } from "../../template/template.ts";
+import { effectiveDeletionPolicy, getsSnapshot, typeFacts } from "../../template/type-facts.ts";
+import type { Leaving, RemovalRecord } from "../journal/record.ts";
+
+export interface Existence {
+  probes: Map<string, Probe>;
+  /** Absent by a probe, or deleted according to drift detection. Only the first lets a repair skip a flip. */
+  dead: string[];
+}
+
+/** Looks at what leaves and at what that reads. */
+export async function surveyExistence(
+  aws: Aws,
+  {
+    stack,
+    deployed,
+    live,
+    leavingIds,
+  }: { stack: LiveStack; deployed: DeployedTemplate; live: LiveResource[]; leavingIds: string[] },
+): Promise<Existence> {
+  const reads = listReferences(deployed.template).filter(
+    (use) => readsResource(use) && leavingIds.includes(use.from),
+  );
+  const wanted = new Set([...leavingIds, ...reads.map(({ to }) => to)]);
+  const looks = live
+    .filter(({ logicalId }) => wanted.has(logicalId))
+    .map(async (resource) => {
+      const probe = await probeResource(aws, resource);
+      const isDead =
+        probe.state === "absent" || (probe.state === "unknown" && (await seemsDeleted(aws, stack, resource)));
+      return { logicalId: resource.logicalId, probe, isDead };
+    });
+  const found = await Promise.all(looks);
+  return {
+    probes: new Map(found.map(({ logicalId, probe }) => [logicalId, probe])),
+    dead: found.filter(({ isDead }) => isDead).map(({ logicalId }) => logicalId),
+  };
+}
+
+async function seemsDeleted(aws: Aws, stack: LiveStack, { logicalId }: LiveResource): Promise<boolean> {
+  const command = new DetectStackResourceDriftCommand({ StackName: stack.id, LogicalResourceId: logicalId });
+  const drift = await aws.cloudFormation.send(command).catch(() => aws.signal.throwIfAborted());
+  return drift?.StackResourceDrift?.StackResourceDriftStatus === "DELETED";
+}
+
+interface Circumstances {
+  repair: RemovalRecord["repair"];
+  isTarget: boolean;
+  deployed: DeployedTemplate;
+  existence: Existence;
+}
+
+/** A resource whose existence is in doubt is treated as alive. */
+export function fateOf(
+  live: LiveResource,
+  { repair, isTarget, deployed, existence }: Circumstances,
+): Leaving {
+  const { logicalId, resourceType, physicalId } = live;
+  const leaving = { logicalId, resourceType, physicalId, isTarget };
+  if (existence.probes.get(logicalId)?.state === "absent") return { ...leaving, fate: "Dead" };
+  const resource = withStaticValues(
+    own(deployed.template.Resources, logicalId) ?? { Type: resourceType },
+    deployed,
+  );
+  const fate = repair === "forget" ? "Retain" : getsSnapshot(resource) ? "Snapshot" : "Delete";
+  const policy = String(
+    resolveStatic(effectiveDeletionPolicy(resource), deployed) ?? "a policy that a condition chooses",
+  );
+  const fits = policy === fate || (fate === "Retain" && policy === "RetainExceptOnCreate");
+  return { ...leaving, fate, flippedFrom: fits ? undefined : policy };
+}
+
+/** Whether a database is a replica, or which engine it runs, is often a matter of parameters. */
+function withStaticValues(resource: Resource, deployed: DeployedTemplate): Resource {
+  const properties = Object.entries(resource.Properties ?? {}).flatMap(([name, written]) => {
+    const value = resolveStatic(written, deployed);
+    return value === null ? [] : [[name, value ?? written]];
+  });
+  return { ...resource, Properties: Object.fromEntries(properties) };
+}
+
+export function describeFate({
+  logicalId,
+  resourceType,
+  physicalId,
+  isTarget,
+  fate,
+  flippedFrom,
+}: Leaving): string {
+  const what = `${logicalId} (${[resourceType, physicalId].filter(Boolean).join(" ")})`;
+  const subject = isTarget ? what : `${what} refers to a target and goes with it: it`;
+  const overrides =
+    fate !== "Retain" && flippedFrom?.startsWith("Retain")
+      ? ` This overrides its DeletionPolicy of ${flippedFrom}.`
+      : "";
+  const loss = typeFacts(resourceType).holdsData
+    ? "Its data is lost for good."
+    : "Whatever it holds is lost for good.";
+  const fates = {
+    Dead: "is already gone, and only leaves the stack.",
+    Retain: "leaves the stack and lives on, unmanaged.",
+    Snapshot: "is destroyed after a final snapshot.",
+    Delete: isTarget ? `is destroyed with no snapshot. ${loss}` : "is deleted, and holds no data.",
+  };
+  return `${subject} ${fates[fate]}${overrides}`;
+}

@@ -1,0 +1,131 @@
+import type { Aws } from "../../aws/connection.ts";
+import type { DeployedTemplate } from "../../aws/deployed-template.ts";
+import { NESTED_STACK } from "../../aws/stack-status.ts";
+import { findStack, type LiveStack, listImporters } from "../../aws/stacks.ts";
+import { own } from "../../core/data.ts";
+import { refused } from "../../core/errors.ts";
+import { advise, type Command } from "../../core/finding.ts";
+import { type Probe, probeResource } from "../../diagnosis/probe.ts";
+import { readStackTree } from "../../diagnosis/stack-tree.ts";
+import { findDeadReferencesFromTargets, findTargetReferrers } from "../../template/dead-references.ts";
+import { resolveStatic } from "../../template/evaluate.ts";
+import type { StrippedExport } from "../../template/removal.ts";
+import { typeFacts } from "../../template/type-facts.ts";
+import type { Leaving } from "../journal/record.ts";
+import { needsFlip } from "./templates.ts";
+
+/** An export in use fails the removal halfway. Any doubt about one is a refusal. */
+export async function requireExportsUnused(
+  aws: Aws,
+  stack: LiveStack,
+  deployed: DeployedTemplate,
+  stripped: StrippedExport[],
+) {
+  const uses = stripped.map(async ({ outputName }) => {
+    const live = stack.outputs.find(({ key }) => key === outputName);
+    if (live?.exportName) {
+      return (await listImporters(aws, live.exportName)).map(
+        (importer) => `${importer} imports ${live.exportName}`,
+      );
+    }
+    const condition = own(deployed.template.Outputs, outputName)?.Condition;
+    if (!live && condition && resolveStatic({ "Fn::If": [condition, true, false] }, deployed) !== true)
+      return [];
+    throw refused(
+      "EXPORT_UNRESOLVED",
+      `The export name of output ${outputName} is unknown, so its importers are too.`,
+    );
+  });
+  const evidence = (await Promise.all(uses)).flat().sort();
+  if (evidence.length === 0) return;
+  const importers = [...new Set(evidence.map((line) => line.split(" ")[0]))].join(", ");
+  throw refused(
+    "EXPORT_IN_USE",
+    `${importers} imports what this would remove from ${stack.name}. Nothing was changed.`,
+    {
+      evidence,
+      remedy: `Deploy ${importers} without those imports first.`,
+    },
+  );
+}
+
+/** A delete that fails leaves an orphan holding the name, with the stack already changed. */
+export function requireDeletable(
+  resources: Leaving[],
+  deployed: DeployedTemplate,
+  probes: Map<string, Probe>,
+): void {
+  for (const { logicalId, resourceType, fate } of resources) {
+    if (fate === "Dead" || fate === "Retain") continue;
+    const property = typeFacts(resourceType).deletionProtectionProperty;
+    if (!property) continue;
+    const probe = probes.get(logicalId);
+    const written = own(deployed.template.Resources, logicalId)?.Properties?.[property];
+    const value = probe?.state === "present" ? probe.properties[property] : resolveStatic(written, deployed);
+    if (!/^(true|active|enabled)$/i.test(String(value))) continue;
+    throw refused("DELETION_PROTECTED", `${logicalId} has deletion protection. Nothing was changed.`, {
+      remedy: `If it really should go, first deploy it with ${property} off.`,
+    });
+  }
+}
+
+/** No flip reaches into a nested stack, so one is deleted whole only when nothing in it still holds data. */
+export async function requireNoDataInside(aws: Aws, resources: Leaving[]): Promise<void> {
+  for (const { logicalId, resourceType, physicalId, fate } of resources) {
+    const child =
+      resourceType === NESTED_STACK && fate === "Delete" && physicalId && (await findStack(aws, physicalId));
+    if (!child || child.status === "DELETE_COMPLETE") continue;
+    const inside = (await readStackTree(aws, child)).flatMap((node) => node.resources);
+    const holders = inside.filter((resource) => typeFacts(resource.resourceType).holdsData);
+    const probes = await Promise.all(holders.map((resource) => probeResource(aws, resource)));
+    const evidence = holders
+      .filter((_, index) => probes[index]?.state !== "absent")
+      .map((resource) => `${resource.logicalId} (${resource.resourceType} ${resource.physicalId})`);
+    if (evidence.length === 0) continue;
+    throw refused(
+      "DATA_INSIDE_TARGET",
+      `The nested stack ${logicalId} holds data, which no flip can protect.`,
+      {
+        evidence,
+        remedy:
+          "To make one resource in it anew, give that a new logical id and name in its template, and deploy.",
+      },
+    );
+  }
+}
+
+export interface DeadSet {
+  body: string;
+  stackName: string;
+  /** What is gone for certain, and what drift detection reports deleted though no probe can confirm it. */
+  dead: string[];
+}
+
+/** CloudFormation resolves a flipped resource's references again, both ways, and fails on one that is dead. */
+export function requireFlipCanWork(
+  resources: Leaving[],
+  { body, stackName, dead }: DeadSet,
+  recreate: Command,
+): void {
+  const flipped = resources.filter(needsFlip).map(({ logicalId }) => logicalId);
+  const inbound = flipped
+    .filter((logicalId) => dead.includes(logicalId))
+    .flatMap((id) =>
+      findTargetReferrers(body, [id], stackName).map(
+        (referrer) => `${referrer} reads ${id}, which seems deleted`,
+      ),
+    );
+  const outbound = findDeadReferencesFromTargets(body, flipped, dead, stackName).map(
+    ({ pendingTarget, deadReferences }) =>
+      `${pendingTarget} reads ${deadReferences.join(", ")}, which is gone`,
+  );
+  if (inbound.length + outbound.length === 0) return;
+  throw refused(
+    "FLIP_DOOMED",
+    `Changing the policy of ${flipped.join(", ")} would fail and roll back. Nothing was changed.`,
+    {
+      evidence: [...inbound, ...outbound],
+      ...advise("Bring back what is gone first:", recreate),
+    },
+  );
+}

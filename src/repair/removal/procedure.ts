@@ -1,0 +1,94 @@
+import { listResources } from "../../aws/stacks.ts";
+import { advise } from "../../core/finding.ts";
+import { probeResource } from "../../diagnosis/probe.ts";
+import type { RemovalRecord } from "../journal/record.ts";
+import type { RepairResult } from "../options.ts";
+import type { Run } from "../run.ts";
+import type { Procedure } from "../runner.ts";
+import { convergeStep, snapshotsOf } from "./converge.ts";
+import { describeFate } from "./fates.ts";
+import { locate } from "./position.ts";
+import { checkStep, flipStep, removeStep } from "./steps.ts";
+import { targetsOf } from "./templates.ts";
+
+/** Forget is a flip and a removal. Recreate goes on to check and converge. */
+export function removalProcedure(record: RemovalRecord): Procedure<RemovalRecord> {
+  const isRecreate = record.repair === "recreate";
+  return {
+    name: record.repair,
+    effects: effectsOf(record),
+    steps: [
+      ...(record.fingerprints.flipped ? [flipStep(record)] : []),
+      removeStep(record),
+      ...(isRecreate ? [checkStep, convergeStep(record)] : []),
+    ],
+    conclude: isRecreate ? verifyRecreated : concludeForgotten,
+    isUntouched: async (run) => run.record.done.length === 0 && (await locate(run)).stage === "base",
+  };
+}
+
+function effectsOf(record: RemovalRecord): string[] {
+  const { repair, resources, strippedOutputs } = record;
+  const until = repair === "recreate" ? " until the converge" : "";
+  const restorable = resources.some(({ fate }) => fate === "Snapshot") && !record.startEmpty;
+  return [
+    ...resources.map(describeFate),
+    ...(strippedOutputs.length > 0
+      ? [
+          `These outputs go${until}, and AWS cannot list who reads them without an import: ${strippedOutputs.join(", ")}.`,
+        ]
+      : []),
+    ...(repair === "recreate"
+      ? [
+          `The new ${targetsOf(record).join(", ")} starts empty${restorable ? ", unless you restore the snapshot at the pause" : ""}.`,
+        ]
+      : []),
+  ];
+}
+
+async function verifyRecreated(run: Run<RemovalRecord>): Promise<RepairResult> {
+  const { record, session } = run;
+  const { aws } = session.context;
+  const targets = targetsOf(record);
+  const [live, snapshots] = await Promise.all([listResources(aws, record.stackId), snapshotsOf(run)]);
+  const checks = targets.map(async (target) => {
+    const resource = live.find(({ logicalId }) => logicalId === target);
+    return resource && (await probeResource(aws, resource)).state !== "absent" ? [] : [target];
+  });
+  const missing = (await Promise.all(checks)).flat();
+  const evidence = snapshots.map(
+    ({ logicalId, snapshotId = "its final snapshot" }) => `The old ${logicalId} is kept in ${snapshotId}.`,
+  );
+  const facts = { stack: record.stackName, evidence, snapshots };
+  if (missing.length === 0) {
+    return {
+      outcome: "succeeded",
+      code: "RECREATED",
+      message: `${targets.join(", ")} was re-created.`,
+      ...facts,
+    };
+  }
+  const message = `${record.stackName} has converged, but ${missing.join(", ")} does not exist.`;
+  return {
+    outcome: "attention",
+    code: "NOT_RECREATED",
+    message,
+    ...facts,
+    ...advise("See why:", aws.command("doctor", record.stackName)),
+  };
+}
+
+async function concludeForgotten({ record, session }: Run<RemovalRecord>): Promise<RepairResult> {
+  const kept = record.resources.filter(({ fate }) => fate === "Retain");
+  const probes = await Promise.all(kept.map((resource) => probeResource(session.context.aws, resource)));
+  const lost = kept.filter((_, index) => probes[index]?.state === "absent").map(({ logicalId }) => logicalId);
+  const ids = record.resources.map(({ logicalId }) => logicalId).join(", ");
+  return {
+    outcome: lost.length > 0 ? "attention" : "succeeded",
+    stack: record.stackName,
+    code: "FORGOTTEN",
+    message: `${ids} is no longer part of ${record.stackName}.${lost.length > 0 ? ` ${lost.join(", ")} was retained but cannot be found.` : ""}`,
+    evidence: kept.map(({ logicalId, physicalId }) => `${logicalId} lives on as ${physicalId}.`),
+    remedy: `Take ${ids} out of your own template too, or the next deploy creates it again.`,
+  };
+}

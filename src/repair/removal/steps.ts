@@ -1,0 +1,169 @@
+import type { ChangeSet } from "../../aws/change-set.ts";
+import { validationProblems } from "../../aws/describe-change-set.ts";
+import { overtaken } from "../../aws/review-change-set.ts";
+import { getTemplateBody } from "../../aws/stacks.ts";
+import { failed, refused, StackwrightError } from "../../core/errors.ts";
+import { advise } from "../../core/finding.ts";
+import { probeResource } from "../../diagnosis/probe.ts";
+import { outcomeOfStep } from "../attempts.ts";
+import type { RemovalRecord } from "../journal/record.ts";
+import { beyondFlip, beyondRemoval } from "../proofs.ts";
+import { applyProven } from "../proven-update.ts";
+import type { Run } from "../run.ts";
+import type { Step } from "../runner.ts";
+import { locate, opened, type Position, requireAt } from "./position.ts";
+import { flipBody, needsFlip, removalOf } from "./templates.ts";
+
+type RemovalRun = Run<RemovalRecord>;
+
+export const flippedIds = ({ resources }: RemovalRecord) =>
+  resources.filter(needsFlip).map(({ logicalId }) => logicalId);
+const wasTried = ({ record }: RemovalRun, step: string) =>
+  record.attempts.some((attempt) => attempt.step === step);
+
+/** A resource leaves under the policy that is already deployed, so the policy changes in an update of its own. */
+export function flipStep(record: RemovalRecord): Step<RemovalRecord> {
+  const flips = record.resources.filter(needsFlip).map(({ logicalId, fate }) => `${logicalId} to ${fate}`);
+  return {
+    name: "flip",
+    title: `Set the deletion policy of ${flips.join(", ")}, and read it back`,
+    isDone: async (run) => wasTried(run, "flip") && (await locate(run)).stage === "flipped",
+    async apply(run) {
+      const from = await locate(run);
+      requireAt(run, from, "base");
+      await updateTemplate(run, from, {
+        step: "flip",
+        body: flipBody(record, opened(record.base, from), from.key),
+        fingerprint: record.fingerprints.flipped,
+        beyond: (changeSet) => beyondFlip(changeSet, flippedIds(record)),
+      });
+      return undefined;
+    },
+  };
+}
+
+export function removeStep(record: RemovalRecord): Step<RemovalRecord> {
+  return {
+    name: "remove",
+    title: `Remove ${record.resources.map(({ logicalId }) => logicalId).join(", ")} from the stack`,
+    isDone: async (run) => wasTried(run, "remove") && (await locate(run)).stage === "removed",
+    async apply(run) {
+      const from = await locate(run);
+      requireAt(run, from, record.fingerprints.flipped ? "flipped" : "base");
+      const { body, placeholder } = removalOf(record, opened(record.base, from), from.key);
+      await updateTemplate(run, from, {
+        step: "remove",
+        body,
+        fingerprint: record.fingerprints.removed,
+        beyond: (changeSet) => beyondRemoval(changeSet, record.resources, placeholder),
+        lastCheck: (changeSet) => requireNoForeseenOrphan(run, changeSet).then(() => requireStillDead(run)),
+      });
+      return undefined;
+    },
+  };
+}
+
+/** Cleanup cannot fail an update: what it could not delete just leaves the stack, and keeps its name. */
+export const checkStep: Step<RemovalRecord> = {
+  name: "check",
+  title: "Check that nothing was left behind",
+  async apply(run) {
+    const { context, command, stackName } = run.session;
+    const outcome = await outcomeOfStep(run, "remove");
+    const undeleted = [...(outcome?.orphans ?? []), ...(outcome?.retained ?? [])];
+    // Without the removal's events, every resource is in doubt.
+    const doubts = run.record.resources.flatMap((resource) => {
+      if (!outcome) return [{ ...resource, why: "no event tells" }];
+      return undeleted
+        .filter(({ path }) => path.split("/")[0] === resource.logicalId)
+        .map((fact) => ({ ...resource, ...fact, why: fact.reason ?? fact.status }));
+    });
+    const probes = await Promise.all(doubts.map((resource) => probeResource(context.aws, resource)));
+    const orphans = doubts.filter((_, index) => probes[index]?.state !== "absent");
+    if (orphans.length === 0) return undefined;
+    const resume = advise("Delete it by hand, then go on:", command("resume"));
+    const giveUp = advise(
+      "Or keep it: give the repair up, then bring it back with repair adopt:",
+      command("abandon"),
+    );
+    throw new StackwrightError("attention", {
+      code: "ORPHANED",
+      message: `${orphans.map(({ logicalId }) => logicalId).join(", ")} left ${stackName} but may still exist, and a new one would collide with it.`,
+      evidence: orphans.map(({ logicalId, physicalId, why }) => `${logicalId} (${physicalId}): ${why}`),
+      remedy: `${resume.remedy}\n${giveUp.remedy}`,
+      commands: resume.commands,
+    });
+  },
+};
+
+interface TemplateUpdate {
+  step: string;
+  body: string;
+  /** What the live template must read back as. */
+  fingerprint: string | undefined;
+  beyond(changeSet: ChangeSet): string[];
+  lastCheck?(changeSet: ChangeSet): Promise<void>;
+}
+
+export async function updateTemplate(run: RemovalRun, from: Position, update: TemplateUpdate): Promise<void> {
+  const { context, stackName } = run.session;
+  const { token } = await run.newAttempt(update.step, from.stack.updatedAt);
+  const report = await applyProven(context, {
+    ...update,
+    stackName,
+    basis: from.stack,
+    upload: run.record.upload,
+    token,
+    async beforeExecute(changeSet) {
+      const [live] = await Promise.all([
+        getTemplateBody(context.aws, from.stack.id),
+        update.lastCheck?.(changeSet),
+      ]);
+      if (live !== from.body) throw overtaken(context.aws, stackName);
+      await run.aboutToAct();
+    },
+  });
+  if ((await locate(run, report?.status)).fingerprint === update.fingerprint) return;
+  const what = report
+    ? "the live template does not read back as it was sent"
+    : "CloudFormation found nothing to change";
+  throw failed("NOT_APPLIED", `The ${update.step} step did not take hold on ${stackName}: ${what}.`);
+}
+
+/** A dead target got no flip and no snapshot. If its name has come back to life, the removal would delete that. */
+async function requireStillDead({ record, session }: RemovalRun): Promise<void> {
+  const dead = record.resources.filter(({ fate }) => fate === "Dead");
+  const probes = await Promise.all(dead.map((resource) => probeResource(session.context.aws, resource)));
+  const revived = dead
+    .filter((_, index) => probes[index]?.state !== "absent")
+    .map(({ logicalId }) => logicalId);
+  if (revived.length === 0) return;
+  throw refused(
+    "TARGET_REVIVED",
+    `${revived.join(", ")} was gone when this was planned, and may exist again.`,
+    {
+      remedy:
+        "The removal was not executed. Plan the repair again, after repair abandon if this one is still open.",
+    },
+  );
+}
+
+/** Early validation warns of a delete that will fail, such as that of a bucket with objects in it. */
+async function requireNoForeseenOrphan({ record, session }: RemovalRun, changeSet: ChangeSet): Promise<void> {
+  const deleted = record.resources.filter(({ fate }) => fate === "Delete" || fate === "Snapshot");
+  if (deleted.length === 0) return;
+  // The check after the removal still catches what we could not read here.
+  const problems = await validationProblems(session.context.aws, changeSet).catch(() => []);
+  const evidence = problems
+    .filter((problem) => deleted.some(({ logicalId }) => logicalId === problem.logicalId))
+    .map(({ logicalId, reason }) => `${logicalId}: ${reason}`);
+  if (evidence.length === 0) return;
+  throw refused(
+    "CANNOT_DELETE",
+    "CloudFormation expects the delete to fail, so the removal was not executed.",
+    {
+      evidence,
+      remedy: "Put that right first.",
+    },
+  );
+}

@@ -1,0 +1,56 @@
+import { parseArn } from "../aws/arn.ts";
+import type { Aws } from "../aws/connection.ts";
+import type { LiveStack } from "../aws/stacks.ts";
+import { advise, type Command, type Finding } from "../core/finding.ts";
+import { openRepairFinding } from "../diagnosis/open-repair.ts";
+import { journalsOf, type OpenRepair } from "./journal/journals.ts";
+import type { RepairOptions, RepairResult } from "./options.ts";
+import { noOpenRepair, procedureOf } from "./resume.ts";
+import { describeHolder } from "./run.ts";
+import { presentProcedure } from "./runner.ts";
+import { foundStack, withSession } from "./session.ts";
+
+/** Where the open repair of a stack stands. It only reads, and never waits for the holder. */
+export function repairStatus(options: RepairOptions): Promise<RepairResult> {
+  return withSession({ ...options, dryRun: true }, async (session) => {
+    const { open, found, stackName: stack } = session;
+    for (const { snapshot } of open) presentProcedure(session, procedureOf(snapshot.value), snapshot.value);
+    const finding = open[0]
+      ? describeOpen(open[0], found, session.command("resume"))
+      : openRepairFinding(session.context.aws, await foundStack(session));
+    return finding ? { outcome: "attention", stack, ...finding } : noOpenRepair(session);
+  });
+}
+
+/** For `doctor`, which knows nothing of journals. */
+export async function findJournaledRepair(
+  aws: Aws,
+  stack: LiveStack,
+  location?: string,
+): Promise<Finding | undefined> {
+  const journals = await journalsOf(aws, { ...stack, account: parseArn(stack.id).account }, location);
+  const [open] = await journals.listOpen();
+  const resume = aws.command("repair", "resume", stack.name, ...(location ? ["--journal", location] : []));
+  return open && describeOpen(open, stack, resume);
+}
+
+function describeOpen(
+  { journal, snapshot }: OpenRepair,
+  stack: LiveStack | undefined,
+  resume: Command,
+): Finding {
+  const record = snapshot.value;
+  const next = procedureOf(record).steps.find(({ name }) => !record.done.includes(name));
+  const holder = describeHolder(record);
+  return {
+    code: "REPAIR_OPEN",
+    message: `A repair of ${record.stackName} is open: ${record.repair}, begun ${record.startedAt}.`,
+    evidence: [
+      `Next: ${next?.title ?? "check the result"}`,
+      `Stack: ${stack?.status ?? "not created yet"}`,
+      `Held by: ${holder ?? "nobody"}`,
+      `Journal: ${journal.location}`,
+    ],
+    ...advise(holder ? "If that has stopped, go on with:" : "Go on with:", resume),
+  };
+}

@@ -1,0 +1,50 @@
+import { isBusy, isStable } from "../aws/stack-status.ts";
+import type { LiveStack } from "../aws/stacks.ts";
+import { refused } from "../core/errors.ts";
+import { advise } from "../core/finding.ts";
+import { learnLiveSecrets } from "../diagnosis/secrets.ts";
+import type { UnstickRecord } from "./journal/record.ts";
+import type { RepairOptions, RepairResult } from "./options.ts";
+import { resumeOpen } from "./resume.ts";
+import { newRecord, Run } from "./run.ts";
+import { dryRunResult, presentProcedure, runProcedure } from "./runner.ts";
+import { foundStack, type Session, withSession } from "./session.ts";
+import { unstickProcedure, WAYS_OUT } from "./unsticking/procedure.ts";
+
+/** Leads a stack out of a failed rollback, a failed update or a failed delete, giving up as little as it can. */
+export function repairUnstick(options: RepairOptions): Promise<RepairResult> {
+  return withSession(options, async (session) => {
+    if (session.open[0]?.snapshot.value.repair === "unstick") return resumeOpen(session, 1);
+    const stack = await foundStack(session);
+    if (!Object.hasOwn(WAYS_OUT, stack.status)) return notStuck(session, stack);
+    await learnLiveSecrets(session.context, stack);
+    const record: UnstickRecord = {
+      ...newRecord(session),
+      repair: "unstick",
+      stackId: stack.id,
+      stuckIn: stack.status,
+      consented: [],
+      leftBehind: [],
+    };
+    const procedure = unstickProcedure(record);
+    presentProcedure(session, procedure, record);
+    return options.dryRun ? dryRunResult(session) : runProcedure(await Run.begin(session, record), procedure);
+  });
+}
+
+function notStuck({ context }: Session, { name, status }: LiveStack): RepairResult {
+  if (isStable(status) || status === "ROLLBACK_COMPLETE") {
+    return {
+      outcome: "unchanged",
+      stack: name,
+      code: "NOT_STUCK",
+      message: `${name} is ${status}, and takes a deploy.`,
+    };
+  }
+  const why = isBusy(status) ? "is still at work" : "has no complete state to go back to";
+  throw refused(
+    "CANNOT_UNSTICK",
+    `${name} is ${status} and ${why}.`,
+    advise("See the way out:", context.aws.command("doctor", name)),
+  );
+}

@@ -1,0 +1,90 @@
+import { readDeployedTemplate } from "../../aws/deployed-template.ts";
+import type { LiveStack } from "../../aws/stacks.ts";
+import { own } from "../../core/data.ts";
+import { failed } from "../../core/errors.ts";
+import { advise, type Finding } from "../../core/finding.ts";
+import { detectDrift } from "../../diagnosis/detect-drift.ts";
+import { recreateAdvice } from "../../diagnosis/mend.ts";
+import { settledStack } from "../attempts.ts";
+import { driftFindings, resultWith } from "../drift-check.ts";
+import type { UnstickRecord } from "../journal/record.ts";
+import type { RepairResult } from "../options.ts";
+import type { Run } from "../run.ts";
+import type { Procedure, Step } from "../runner.ts";
+import { continueRollback, finishDelete, rollBack } from "./moves.ts";
+
+const ROLLBACK = "Retry the rollback; if it fails again, ask before skipping only what failed";
+const DELETE = "Retry the delete; if it fails again, ask before retaining only what would not go";
+
+export const WAYS_OUT = {
+  UPDATE_ROLLBACK_FAILED: { title: ROLLBACK, move: continueRollback },
+  UPDATE_FAILED: { title: "Roll back to the last complete state", move: rollBack },
+  ROLLBACK_FAILED: { title: DELETE, move: finishDelete },
+  DELETE_FAILED: { title: DELETE, move: finishDelete },
+};
+
+const MOST_ROUNDS = 20;
+
+export function unstickProcedure(record: UnstickRecord): Procedure<UnstickRecord> {
+  const step: Step<UnstickRecord> = {
+    name: "unstick",
+    title: own(WAYS_OUT, record.stuckIn)?.title ?? "",
+    async apply(run) {
+      let endedAs: string | undefined;
+      for (let round = 0; round < MOST_ROUNDS; round++) {
+        const stack = await settledStack(run, endedAs);
+        const way = own(WAYS_OUT, stack.status);
+        if (!way) return undefined;
+        endedAs = await way.move(run, stack);
+      }
+      throw failed("STILL_STUCK", `${record.stackName} is still stuck after ${MOST_ROUNDS} rounds.`);
+    },
+  };
+  return {
+    name: "unstick",
+    effects: [],
+    steps: [step],
+    conclude,
+    isUntouched: async (run) => run.record.leftBehind.length === 0,
+  };
+}
+
+async function conclude(run: Run<UnstickRecord>): Promise<RepairResult> {
+  const { record, session } = run;
+  const stack = await settledStack(run);
+  const done = { code: "UNSTUCK", message: `${stack.name} is ${stack.status}.` };
+  if (stack.status === "DELETE_COMPLETE") {
+    const evidence = record.leftBehind.map(
+      ({ path, resourceType, physicalId }) =>
+        `Left behind, to delete by hand: ${path} (${resourceType} ${physicalId})`,
+    );
+    return { outcome: "succeeded", stack: stack.name, ...done, evidence };
+  }
+  const isInsideRepair = session.open.some(({ snapshot }) => snapshot.value.id !== record.id);
+  const next = isInsideRepair
+    ? advise("The repair that got stuck is still open. Go on with:", session.command("resume"))
+    : {};
+  return resultWith(stack.name, { ...done, ...next }, await checkSkipped(run, stack));
+}
+
+/** CloudFormation now believes that each skipped resource matches the template. This finds out whether it does. */
+async function checkSkipped({ record, session }: Run<UnstickRecord>, stack: LiveStack): Promise<Finding[]> {
+  const { aws } = session.context;
+  const logicalIds = record.leftBehind.map(({ path }) => path);
+  if (logicalIds.length === 0) return [];
+  const drifts = await detectDrift(aws, stack, { logicalIds });
+  const findings = await driftFindings(aws, stack, drifts);
+  const unchecked = drifts.filter(({ status }) => status === "NOT_CHECKED");
+  if (unchecked.length === 0) return findings;
+  const { template } = await readDeployedTemplate(aws, stack.id, stack.parameters);
+  const paths = unchecked.map(({ path }) => path);
+  const { remedy, commands } = recreateAdvice(aws, { stack: stack.name, template }, paths);
+  const finding = {
+    code: "SKIPPED_UNCHECKED",
+    message: `${paths.join(", ")} was skipped, and may still have the failed update's values.`,
+    evidence: unchecked.map(({ path, reason }) => `${path}: ${reason}`),
+    remedy: `The next deploy that changes it sets them right. Or make it anew. ${remedy}`,
+    commands,
+  };
+  return [...findings, finding];
+}

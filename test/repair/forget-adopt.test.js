@@ -1,0 +1,93 @@
+import { expect, test } from "vitest";
+import { shop, useRepairs } from "../support/repairs.js";
+import { table, topic } from "../support/stacks.js";
+
+const withOrders = (Orders = table()) => ({
+  Resources: { Alerts: topic(), Orders },
+  Outputs: { A: { Value: "1" } },
+});
+const adopt = (aws, options) =>
+  aws.call("repairAdopt", {
+    resources: { Orders: "orders-id" },
+    confirm: ["Orders"],
+    templateBody: JSON.stringify(withOrders()),
+    ...options,
+  });
+
+test("forget deletes nothing, not even the glue that leaves with the target", async () => {
+  const aws = await useRepairs(shop({ Db: { DeletionPolicy: "Delete" } }));
+  const before = aws.resources().map(({ created }) => created);
+  expect((await aws.forget(["Db"])).outcome).toBe("succeeded");
+  expect(aws.resources().map(({ created }) => created)).toEqual(before);
+  const { Resources, Outputs, Metadata } = await aws.liveTemplate();
+  expect([Object.keys(Resources), Outputs, Metadata]).toEqual([["Secret", "Alerts"], undefined, undefined]);
+});
+
+test("a dead resource is forgotten in one update", async () => {
+  const aws = await useRepairs(withOrders());
+  await aws.deleteByHand("Orders");
+  expect((await aws.forget(["Orders"])).outcome).toBe("succeeded");
+  expect(aws.count("ExecuteChangeSet")).toBe(2);
+});
+
+test("a flip that a dead reference dooms is refused before any change", async () => {
+  const aws = await useRepairs(shop());
+  await aws.deleteByHand("Db");
+  expect(await aws.forget(["Db"])).toMatchObject({
+    code: "FLIP_DOOMED",
+    evidence: ["Attachment reads Db, which is gone"],
+  });
+  expect(aws.count("CreateChangeSet")).toBe(1);
+});
+
+test("a resource that cannot be probed is treated as alive", async () => {
+  const aws = await useRepairs(withOrders());
+  aws.setScenario({ deny: ["cloudcontrol:*", "cloudformation:GetResource"] });
+  expect((await aws.forget(["Orders"])).outcome).toBe("succeeded");
+  expect(aws.real("Orders")).toBeDefined();
+});
+
+test("a resource moves between stacks by forget and adopt, untouched", async () => {
+  const aws = await useRepairs({ Resources: { Orders: table() } });
+  const { created } = aws.real("Orders");
+  await aws.deploy({ Resources: { Alerts: topic() } }, { stackName: "next" });
+  await aws.forget(["Orders"]);
+  expect((await adopt(aws, { stackName: "next", confirm: undefined })).code).toBe("CONSENT_NEEDED");
+  const adopted = await adopt(aws, { stackName: "next" });
+  expect(adopted).toMatchObject({ outcome: "succeeded", evidence: ["Orders: IN_SYNC"] });
+  expect((await aws.deploy(withOrders(), { stackName: "next" })).outcome).toBe("succeeded");
+  expect(aws.resources().find(({ name }) => name === "orders-id").created).toBe(created);
+});
+
+test.each(["gone", "rolled back"])(
+  "what a deleted stack retained is adopted when that stack is %s",
+  async (state) => {
+    const aws = await useRepairs(withOrders(table("id", { DeletionPolicy: "Retain" })));
+    await aws.call("destroy", { yes: true });
+    if (state === "rolled back") {
+      await aws.cloudFormation.createStack({ StackName: "shop", TemplateBody: JSON.stringify(withOrders()) });
+      expect((await aws.call("watch")).status).toBe("ROLLBACK_COMPLETE");
+    }
+    expect((await adopt(aws)).outcome).toBe("succeeded");
+    expect((await aws.deploy(withOrders())).outcome).toBe("succeeded");
+  },
+);
+
+test("one that was re-created by hand under the same name needs no import, and its drift is reported", async () => {
+  const aws = await useRepairs(withOrders());
+  await aws.deleteByHand("Orders");
+  expect((await adopt(aws)).code).toBe("NOTHING_TO_ADOPT");
+  await aws.createByHand("AWS::DynamoDB::Table", { ...table("sku").Properties, TableName: "orders-id" });
+  expect(await adopt(aws)).toMatchObject({
+    outcome: "attention",
+    evidence: expect.arrayContaining(["Orders: MODIFIED"]),
+  });
+  expect(aws.count("CreateChangeSet")).toBe(1);
+});
+
+test("a logical id that stands for another resource must be forgotten first", async () => {
+  const aws = await useRepairs(withOrders(table("sku")));
+  await aws.createByHand("AWS::DynamoDB::Table", table().Properties);
+  const { code, commands } = await adopt(aws);
+  expect([code, ...commands.map((command) => command[1])]).toEqual(["ID_TAKEN", "forget", "adopt"]);
+});

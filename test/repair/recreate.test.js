@@ -1,0 +1,308 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { DB, PASSWORD, shop, useRepairs } from "../support/repairs.js";
+import { table, topic } from "../support/stacks.js";
+
+const body = (template) => ({ templateBody: JSON.stringify(template) });
+const titles = ({ events }) => events.filter(({ type }) => type === "repair-step").map(({ title }) => title);
+const journalFiles = ({ state }) =>
+  readdirSync(state, { recursive: true })
+    .map((name) => join(state, name))
+    .filter((path) => statSync(path).isFile());
+
+test("a live database is flipped to Snapshot, removed with its glue, and made anew with nothing else touched", async () => {
+  const aws = await useRepairs(shop());
+  const [old, secret, alerts] = ["Db", "Secret", "Alerts"].map(aws.real);
+  const run = await aws.recreate(["Db"], { startEmpty: true });
+  expect(run).toMatchObject({ outcome: "succeeded", snapshots: [{ snapshotId: aws.snapshots()[0].id }] });
+  expect(aws.snapshots()).toMatchObject([{ sourceCreated: old.created }]);
+  expect(aws.real("Db").created).toBeGreaterThan(old.created);
+  expect(aws.real("Db").properties).toMatchObject({ DBInstanceClass: "large", MasterUserPassword: PASSWORD });
+  expect([aws.real("Secret"), aws.real("Alerts")]).toEqual([secret, alerts]);
+  expect(await aws.liveTemplate()).toEqual(shop());
+  expect((await aws.describe()).Tags).toEqual([{ Key: "team", Value: "web" }]);
+  expect(await aws.changeSets()).toEqual([]);
+  expect(journalFiles(aws)).toEqual([]);
+});
+
+test("after a snapshot it pauses, keeps deploys out, and goes on only with a template that restores it", async () => {
+  const aws = await useRepairs(shop());
+  const paused = await aws.recreate(["Db"]);
+  const { id } = aws.snapshots()[0];
+  expect(paused).toMatchObject({ outcome: "attention", code: "REPAIR_PAUSED" });
+  expect(paused.evidence[0]).toContain(`DBSnapshotIdentifier: ${id}`);
+
+  const before = aws.requests.length;
+  expect(await aws.deploy(shop())).toMatchObject({ outcome: "refused", code: "REPAIR_OPEN" });
+  expect(aws.requests.length - before).toBe(2);
+  expect((await aws.call("repairStatus")).evidence[0]).toMatch(/^Next: Pause/);
+  expect((await aws.forget(["Alerts"])).code).toBe("REPAIR_OPEN");
+  expect((await aws.resume()).code).toBe("REPAIR_PAUSED");
+  expect((await aws.resume(body(shop()))).code).toBe("REPAIR_PAUSED");
+  expect(aws.real("Db")).toBeUndefined();
+
+  expect((await aws.resume(body(shop({ properties: { DBSnapshotIdentifier: id } })))).outcome).toBe(
+    "succeeded",
+  );
+  expect(aws.real("Db").restoredFrom).toBe(id);
+  expect((await aws.call("repairStatus")).outcome).toBe("unchanged");
+
+  // The template now names the first snapshot, which would silently lose everything written since.
+  expect((await aws.recreate(["Db"])).evidence[0]).toContain(aws.snapshots()[1].id);
+});
+
+test("a database that was deleted by hand gets no flip, no snapshot and no pause", async () => {
+  const aws = await useRepairs(shop());
+  await aws.deleteByHand("Db");
+  const run = await aws.recreate(["Db"]);
+  expect(run.outcome).toBe("succeeded");
+  expect(titles(run)[0]).toMatch(/^Remove/);
+  expect(aws.snapshots()).toEqual([]);
+  expect(aws.real("Db")).toBeDefined();
+});
+
+test("a dead target that comes back to life before the removal is not deleted", async () => {
+  const aws = await useRepairs(shop({ Db: { DeletionPolicy: "Delete" } }));
+  await aws.deleteByHand("Db");
+  const ask = async () => {
+    await aws.createByHand(DB, { DBInstanceIdentifier: "shop-db", Engine: "postgres" });
+    return "Db";
+  };
+  expect(await aws.recreate(["Db"], { confirm: undefined, ask })).toMatchObject({
+    outcome: "refused",
+    code: "TARGET_REVIVED",
+  });
+  expect(aws.resources().filter(({ type }) => type === DB)).toHaveLength(1);
+  expect(await aws.changeSets()).toEqual([]);
+  expect(journalFiles(aws)).toEqual([]);
+});
+
+test.each([
+  ["a replica", { SourceDBInstanceIdentifier: "primary" }],
+  ["an Aurora instance", { Engine: "aurora-postgresql", DBClusterIdentifier: "cluster" }],
+])("%s gets no snapshot, and consent says so", async (_, properties) => {
+  const aws = await useRepairs(shop({ properties }));
+  const { evidence } = await aws.recreate(["Db"], { confirm: undefined });
+  expect(evidence.join("\n")).toMatch(
+    /no snapshot\. Its data is lost for good\. This overrides its DeletionPolicy of Retain/,
+  );
+  expect(evidence.join("\n")).toMatch(/Attachment .* goes with it[\s\S]*starts empty/);
+});
+
+test("consent is exactly the targets, and a dry run needs none; neither makes a change set", async () => {
+  const aws = await useRepairs(shop());
+  const asked = await aws.recreate(["Db"], { confirm: undefined });
+  expect(asked).toMatchObject({ outcome: "refused", code: "CONSENT_NEEDED" });
+  expect(asked.remedy).toMatch(/repair recreate shop Db .*--confirm Db$/);
+  for (const confirm of [["Alerts"], ["Db", "Alerts"], []]) {
+    expect((await aws.recreate(["Db"], { confirm })).code).toBe("WRONG_CONFIRMATION");
+  }
+  expect((await aws.recreate(["Db"], { confirm: undefined, ask: async () => "yes" })).code).toBe("DECLINED");
+  const dry = await aws.recreate(["Db"], { confirm: undefined, dryRun: true });
+  expect(dry.events.find(({ type }) => type === "repair-plan").steps).toHaveLength(4);
+  expect([dry.outcome, aws.count("CreateChangeSet"), journalFiles(aws)]).toEqual(["succeeded", 1, []]);
+});
+
+const reader = topic({ DisplayName: { "Fn::Sub": "top-secret ${Db}" } });
+test.each([
+  ["TARGET_REFERENCED", shop({ resources: { Reader: reader } }), {}, /recreate shop Db Reader/],
+  ["DELETION_PROTECTED", shop({ properties: { DeletionProtection: true } }), {}, /DeletionProtection off/],
+  ["TEMPLATE_DAMAGED", shop({ properties: { DBName: "café" } }), {}, /--template-file/],
+  ["RESOURCE_NOT_IN_TEMPLATE", shop(), body({ Resources: { Alerts: topic() } }), /repair forget/],
+  [
+    "PARAMETER_MISSING",
+    shop(),
+    body({ ...shop(), Parameters: { ...shop().Parameters, New: { Type: "String" } } }),
+    /New=/,
+  ],
+  [
+    "CAPABILITIES_NEEDED",
+    shop(),
+    body(shop({ resources: { Role: { Type: "AWS::IAM::Role" } } })),
+    /CAPABILITY_IAM/,
+  ],
+  ["DATA_LOSS", shop({ resources: { Orders: table() } }), body(shop()), /--allow-data-loss Orders/],
+])("pre-flight stops at %s before any change", async (code, template, options, remedy) => {
+  const aws = await useRepairs(template);
+  const { error, ...run } = await aws.recreate(["Db"], options);
+  expect(run).toMatchObject({ code, remedy: expect.stringMatching(remedy) });
+  expect(JSON.stringify(run)).not.toContain("top-secret");
+  expect(aws.count("CreateChangeSet")).toBe(1);
+});
+
+test("an export in use, or one whose importers cannot be listed, stops it before any change", async () => {
+  const aws = await useRepairs(shop());
+  await aws.deploy(
+    { Resources: { A: topic({ DisplayName: { "Fn::ImportValue": "shop-host" } }) } },
+    { stackName: "user" },
+  );
+  expect(await aws.recreate(["Db"])).toMatchObject({
+    outcome: "refused",
+    evidence: ["user imports shop-host"],
+  });
+  aws.setScenario({ deny: ["cloudformation:ListImports"] });
+  expect((await aws.recreate(["Db"])).code).toBe("ACCESS_DENIED");
+  expect(aws.count("CreateChangeSet")).toBe(2);
+});
+
+test("a target that reads another deleted resource is re-created only together with it", async () => {
+  const Resources = {
+    Source: topic(),
+    Reader: topic({ DisplayName: { "Fn::GetAtt": ["Source", "TopicName"] } }),
+  };
+  const aws = await useRepairs({ Resources });
+  await aws.deleteByHand("Source");
+  expect((await aws.recreate(["Reader"])).remedy).toContain("recreate shop Reader Source");
+  expect((await aws.recreate(["Reader", "Source"])).outcome).toBe("succeeded");
+  expect(await aws.liveTemplate()).toEqual({ Resources });
+});
+
+test("text that AWS damaged is never written to a bystander, and the user's template gets past it", async () => {
+  const template = shop({ resources: { Cafe: topic({ DisplayName: "café" }) } });
+  const aws = await useRepairs(template);
+  const cafe = aws.real("Cafe");
+  expect(await aws.recreate(["Db"])).toMatchObject({
+    code: "NOT_PROVEN",
+    evidence: ["Modify Cafe: DisplayName"],
+  });
+  expect((await aws.recreate(["Db"], { ...body(template), startEmpty: true })).outcome).toBe("succeeded");
+  expect(aws.real("Cafe")).toEqual(cafe);
+});
+
+test("a value that has moved in SSM is not deployed by the way", async () => {
+  const aws = await useRepairs();
+  await aws.ssm.putParameter({ Name: "/label", Value: "a", Type: "String" });
+  await aws.deploy({
+    Parameters: { Label: { Type: "AWS::SSM::Parameter::Value<String>", Default: "/label" } },
+    Resources: { Labelled: topic({ DisplayName: { Ref: "Label" } }), Target: topic() },
+  });
+  await aws.ssm.putParameter({ Name: "/label", Value: "b", Overwrite: true });
+  expect(await aws.recreate(["Target"])).toMatchObject({ outcome: "refused", code: "NOT_PROVEN" });
+});
+
+test("a flip takes hold where AWS ignores an edit of a policy alone", async () => {
+  const aws = await useRepairs(shop(), { scenario: { ignorePolicyEdits: true } });
+  expect((await aws.recreate(["Db"])).code).toBe("REPAIR_PAUSED");
+  expect(aws.snapshots()).toHaveLength(1);
+});
+
+test("late events and one item a page change nothing", async () => {
+  const aws = await useRepairs(shop(), { scenario: { eventDelaySeconds: 0.15, pageSize: 1 } });
+  expect((await aws.recreate(["Db"], { startEmpty: true })).message).toBe("Db was re-created.");
+});
+
+test("an orphan stops it before the converge, until it is proven gone", async () => {
+  const aws = await useRepairs({ Resources: { Orders: table() } });
+  aws.setScenario({ resources: { Orders: { fail: ["delete"] } } });
+  expect(await aws.recreate(["Orders"])).toMatchObject({ outcome: "attention", code: "ORPHANED" });
+  expect((await aws.resume()).code).toBe("ORPHANED");
+  aws.setScenario({});
+  await aws.deleteByHand("Orders");
+  expect((await aws.resume()).outcome).toBe("succeeded");
+  expect(await aws.liveTemplate()).toEqual({ Resources: { Orders: table() } });
+});
+
+test("a converge that rolls back leaves the repair open, and retains nothing to collide with", async () => {
+  const aws = await useRepairs(shop());
+  aws.setScenario({ resources: { Attachment: { fail: ["create"] } } });
+  const failure = await aws.recreate(["Db"], { startEmpty: true });
+  expect(failure).toMatchObject({ outcome: "failed", cause: { path: "Attachment" } });
+  expect(failure.commands.at(-1).slice(0, 3)).toEqual(["repair", "resume", "shop"]);
+  aws.setScenario({});
+  expect((await aws.recreate(["Db"])).outcome).toBe("succeeded");
+});
+
+test("someone else's change is named, and the repair does not go over it", async () => {
+  const aws = await useRepairs(shop());
+  await aws.recreate(["Db"]);
+  const live = await aws.liveTemplate();
+  await aws.cloudFormation.updateStack({
+    StackName: "shop",
+    TemplateBody: JSON.stringify({ ...live, Resources: { ...live.Resources, Extra: topic() } }),
+    Parameters: [{ ParameterKey: "Pass", UsePreviousValue: true }],
+  });
+  expect(await aws.resume({ startEmpty: true })).toMatchObject({
+    outcome: "refused",
+    code: "STACK_CHANGED",
+    evidence: ["Resources.Extra was added", "parameter Size was changed"],
+  });
+  expect((await aws.call("repairAbandon")).outcome).toBe("succeeded");
+  expect((await aws.describe()).Outputs ?? []).toEqual([]);
+});
+
+test.each([
+  ["with its journal", {}],
+  ["from a machine without it", { journal: "/nonexistent/journal" }],
+])("abandoning a paused repair %s lets deploys through again", async (_, where) => {
+  const aws = await useRepairs(shop());
+  await aws.recreate(["Db"]);
+  if (where.journal) expect((await aws.resume(where)).code).toBe("REPAIR_OPEN");
+  expect((await aws.call("repairAbandon", where)).message).toContain("left without");
+  expect((await aws.liveTemplate()).Metadata).toBeUndefined();
+  expect((await aws.deploy(shop())).outcome).toBe("succeeded");
+});
+
+test("abandoning after the flip puts the policy back", async () => {
+  const aws = await useRepairs(shop());
+  const leaving = new AbortController();
+  const onEvent = ({ title }) => title?.startsWith("Remove") && leaving.abort();
+  const left = await aws.recreate(["Db"], { signal: leaving.signal, onEvent });
+  expect(left).toMatchObject({
+    outcome: "interrupted",
+    remedy: expect.stringContaining("repair resume shop"),
+  });
+  expect((await aws.liveTemplate()).Resources.Db.DeletionPolicy).toBe("Snapshot");
+  expect((await aws.call("repairAbandon")).message).toContain("as it was before");
+  expect(await aws.liveTemplate()).toEqual(shop());
+  expect(journalFiles(aws)).toEqual([]);
+});
+
+test("the journal is private, holds no secret even when the template does, and still resumes", async () => {
+  const template = shop({ properties: { MasterUserPassword: "written-in-the-template" } });
+  template.Parameters.Pass.Default = "a-secret-default";
+  const aws = await useRepairs(template);
+  await aws.recreate(["Db"], { ...body(template), parameters: { Pass: PASSWORD } });
+  const [file, ...others] = journalFiles(aws);
+  expect([statSync(file).mode & 0o777, others]).toEqual([0o600, []]);
+  expect(readFileSync(file, "utf8")).not.toMatch(new RegExp(`${PASSWORD}|written-in|secret-default`));
+  expect((await aws.resume({ startEmpty: true })).code).toBe("PARAMETER_MISSING");
+  expect((await aws.resume({ parameters: { Pass: PASSWORD } })).outcome).toBe("succeeded");
+  expect(await aws.liveTemplate()).toEqual(template);
+});
+
+test("a template with a transform, or over the inline limit, is repaired and ends as it was", async () => {
+  const loop = ["Name", ["A", "B"], { "Topic${Name}": topic() }];
+  const looped = { Transform: "AWS::LanguageExtensions", Resources: { "Fn::ForEach::Topics": loop } };
+  const large = {
+    Metadata: { Padding: "x".repeat(60_000) },
+    Resources: { TopicA: topic(), TopicB: topic() },
+  };
+  for (const template of [looped, large]) {
+    const s3Bucket = "cdk-hnb659fds-assets-123456789012-us-east-1";
+    const aws = await useRepairs(template, { s3Bucket, capabilities: ["CAPABILITY_AUTO_EXPAND"] });
+    const [a, b] = ["TopicA", "TopicB"].map(aws.real);
+    expect((await aws.recreate(["TopicA"])).outcome).toBe("succeeded");
+    expect([aws.real("TopicA").created > a.created, aws.real("TopicB")]).toEqual([true, b]);
+    const { TemplateBody } = await aws.cloudFormation.getTemplate({
+      StackName: "shop",
+      TemplateStage: "Original",
+    });
+    expect(JSON.parse(TemplateBody)).toEqual(template);
+  }
+});
+
+test("an untouched nested stack may stand beside a repair, but nothing inside it is a target", async () => {
+  const aws = await useRepairs();
+  const Inner = await aws.nested("inner", { Resources: { Orders: table() } });
+  const Child = await aws.nested("child", { Resources: { Inner } });
+  await aws.deploy(shop({ resources: { Child } }), { parameters: { Pass: PASSWORD } });
+  for (const target of ["Orders", "Child/Inner/Orders"])
+    expect((await aws.recreate([target])).code).toBe("INSIDE_NESTED_STACK");
+  expect((await aws.recreate(["Orders"], { stackName: aws.real("Orders").stackName })).code).toBe(
+    "INSIDE_NESTED_STACK",
+  );
+  expect((await aws.recreate(["Child"])).code).toBe("DATA_INSIDE_TARGET");
+  expect((await aws.recreate(["Dv"])).message).toContain("Did you mean Db?");
+  expect((await aws.recreate(["Db"], { startEmpty: true })).message).toBe("Db was re-created.");
+});

@@ -1,0 +1,115 @@
+import { expect, test } from "vitest";
+import { useRepairs } from "../support/repairs.js";
+import { table, topic } from "../support/stacks.js";
+
+const topics = (DisplayName, ...ids) => ({
+  Resources: Object.fromEntries(ids.map((id) => [id, topic({ DisplayName })])),
+});
+const unstick = (aws, options) => aws.call("repairUnstick", options);
+const STUCK = { fail: ["update", "rollback"] };
+
+test("a rollback that only needed another try skips nothing and asks nothing", async () => {
+  const aws = await useRepairs(topics("a", "A"));
+  aws.setScenario({ resources: { A: STUCK } });
+  await aws.deploy(topics("b", "A"));
+  aws.setScenario({});
+  expect((await unstick(aws, { dryRun: true })).code).toBe("DRY_RUN");
+  expect(await unstick(aws)).toMatchObject({
+    outcome: "succeeded",
+    message: "shop is UPDATE_ROLLBACK_COMPLETE.",
+  });
+  expect((await unstick(aws)).outcome).toBe("unchanged");
+  expect(aws.count("ContinueUpdateRollback")).toBe(1);
+});
+
+test("only what failed in the rollback is skipped, by its nested name, and only with consent", async () => {
+  const aws = await useRepairs();
+  const version = async (name) => {
+    const Inner = await aws.nested(`inner-${name}`, topics(name, "Stuck", "Fine"));
+    return { Resources: { Outer: await aws.nested(`outer-${name}`, { Resources: { Inner } }) } };
+  };
+  await aws.deploy(await version("a"));
+  aws.setScenario({ resources: { Stuck: STUCK } });
+  await aws.deploy(await version("b"));
+  const asked = await unstick(aws);
+  expect(asked).toMatchObject({ outcome: "refused", code: "SKIP_NEEDED" });
+  expect(asked.remedy).toMatch(/--confirm Outer\/Inner\/Stuck$/);
+  expect((await unstick(aws, { confirm: ["Outer/Inner/Stuck"] })).code).toBe("UNSTUCK");
+  expect((await aws.describe()).StackStatus).toBe("UPDATE_ROLLBACK_COMPLETE");
+});
+
+test("more skips are asked for when more fail", async () => {
+  const chain = (DisplayName, Last) => ({
+    Resources: { A: topic({ DisplayName }), B: topic({ DisplayName }, { DependsOn: "A" }), ...Last },
+  });
+  const aws = await useRepairs(chain("a"));
+  aws.setScenario({
+    resources: { A: { fail: ["rollback"] }, B: { fail: ["rollback"] }, C: { fail: ["create"] } },
+  });
+  await aws.deploy(chain("b", { C: topic({}, { DependsOn: "B" }) }));
+  const answers = [];
+  const ask = async ({ prompt }) => answers[answers.push(/type (.*):/.exec(prompt)[1]) - 1];
+  const run = await unstick(aws, { ask });
+  expect(answers).toEqual(["A", "B"]);
+  expect(run).toMatchObject({
+    outcome: "attention",
+    message: expect.stringContaining("UPDATE_ROLLBACK_COMPLETE"),
+  });
+  expect(run.commands).not.toEqual([]);
+});
+
+test("a skipped resource that is gone gets its recreate named", async () => {
+  const aws = await useRepairs(topics("a", "A", "B"));
+  await aws.deleteByHand("A");
+  await aws.cloudFormation.updateStack({
+    StackName: "shop",
+    TemplateBody: JSON.stringify(topics("b", "A", "B")),
+  });
+  expect((await aws.call("watch")).status).toBe("UPDATE_ROLLBACK_FAILED");
+  const { outcome, commands } = await unstick(aws, { confirm: ["A"] });
+  expect([outcome, ...commands[0].slice(0, 4)]).toEqual(["attention", "repair", "recreate", "shop", "A"]);
+});
+
+test("an update that failed with rollback off is rolled back, with consent for the data that it made", async () => {
+  const aws = await useRepairs(topics("a", "A"));
+  aws.setScenario({ resources: { A: { fail: ["update"] } } });
+  const next = { Resources: { Orders: table(), A: topic({ DisplayName: "b" }, { DependsOn: "Orders" }) } };
+  expect((await aws.deploy(next, { disableRollback: true })).status).toBe("UPDATE_FAILED");
+  expect((await unstick(aws)).code).toBe("DATA_LOSS");
+  expect((await unstick(aws, { confirm: ["Orders"] })).outcome).toBe("succeeded");
+});
+
+test("a stack that was never complete is not rolled back, which would delete it", async () => {
+  const aws = await useRepairs(undefined, { scenario: { resources: { A: { fail: ["create"] } } } });
+  await aws.deploy(topics("a", "A", "B"), { disableRollback: true });
+  expect((await unstick(aws)).outcome).toBe("refused");
+  await aws.deploy(topics("b", "A", "B"), { disableRollback: true });
+  expect((await unstick(aws)).outcome).toBe("refused");
+  expect(aws.count("RollbackStack")).toBe(0);
+});
+
+test("a failed delete retains only what would not go, even inside a nested stack, and lists it", async () => {
+  const aws = await useRepairs(undefined, { scenario: { resources: { Stubborn: { fail: ["delete"] } } } });
+  const Child = await aws.nested("child", {
+    Resources: { A: topic(), Stubborn: topic({}, { DependsOn: "A" }) },
+  });
+  await aws.deploy({ Resources: { B: topic(), Child: { ...Child, DependsOn: "B" } } });
+  expect((await aws.call("destroy", { yes: true })).status).toBe("DELETE_FAILED");
+  expect((await unstick(aws)).code).toBe("RETAIN_NEEDED");
+  const run = await unstick(aws, { confirm: ["Stubborn"] });
+  expect(run).toMatchObject({ outcome: "succeeded", evidence: [expect.stringContaining("Child/Stubborn")] });
+  expect(aws.resources().flatMap(({ logicalId }) => logicalId ?? [])).toEqual(["Stubborn"]);
+});
+
+test("it works inside a recreate whose converge stuck, which then goes on", async () => {
+  const aws = await useRepairs(topics("a", "Target", "Other"));
+  aws.setScenario({ resources: { Other: STUCK } });
+  const next = topics("b", "Target", "Other");
+  const stuck = await aws.recreate(["Target"], { templateBody: JSON.stringify(next) });
+  expect(stuck.commands.map((command) => command[1])).toEqual(["unstick", "resume"]);
+  expect((await aws.resume()).code).toBe("STACK_STUCK");
+  aws.setScenario({});
+  expect((await unstick(aws)).commands[0][1]).toBe("resume");
+  expect((await aws.resume()).outcome).toBe("succeeded");
+  expect(await aws.liveTemplate()).toEqual(next);
+});
