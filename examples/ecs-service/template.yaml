@@ -20,6 +20,11 @@ Resources:
     Properties:
       RetentionInDays: 7
 
+  Jobs:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-jobs
+
   ExecutionRole:
     Type: AWS::IAM::Role
     Properties:

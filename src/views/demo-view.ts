@@ -1,14 +1,18 @@
 import { failed } from "../core/errors.ts";
 import type { Finding } from "../core/finding.ts";
-import type { StackEvent, StackReport, StackResult } from "../deploy/events.ts";
+import type { StackReport, StackResult } from "../deploy/events.ts";
+import type { RepairEvent } from "../repair/events.ts";
+import type { RepairResult } from "../repair/options.ts";
 import { findingLines } from "./finding.ts";
+import { repairView } from "./repair-view.ts";
 import { stackView } from "./stack-view.ts";
 import type { Terminal } from "./terminal.ts";
 import type { View } from "./view.ts";
 
-/** A step is announced, its operation's own events follow, and it ends in one of two ways. */
+/** A step is announced, its operation's own events follow, and it ends in a result or a failure. */
 export type DemoEvent =
-  | StackEvent
+  | RepairEvent
+  | { type: "demo-repaired"; result: RepairResult }
   | { type: "demo-step"; message: string }
   | { type: "demo-succeeded"; result: StackResult }
   | { type: "demo-failed"; finding: Finding; report: Partial<StackReport> };
@@ -22,6 +26,7 @@ export async function demoView(terminal: Terminal): Promise<View<DemoEvent, Demo
   const { style } = terminal;
   const view = await stackView(terminal);
   const print = terminal.isLive ? (await import("./live-region.ts")).printWrapped : printPlain;
+  const repair = await repairView(terminal, view);
   let step = 0;
 
   return {
@@ -35,15 +40,21 @@ export async function demoView(terminal: Terminal): Promise<View<DemoEvent, Demo
         const { finding, report } = event;
         view.failure?.(failed(finding.code, finding.message, { details: report }));
         print(terminal, findingLines(finding, "error", style));
+      } else if (event.type === "demo-repaired") {
+        repair.result(event.result);
       } else {
-        view.event(event);
+        repair.event(event);
       }
     },
     clear: view.clear,
     result: () =>
       print(terminal, [
         "",
-        style.bold(style.magenta("That was the code of a real deploy. Try it on a stack of your own:")),
+        style.bold(
+          style.magenta(
+            "That was the code of a real deploy and a real repair. Try it on a stack of your own:",
+          ),
+        ),
         "  stackwright deploy --template-file template.yaml --stack-name my-stack",
       ]),
   };

@@ -1,14 +1,17 @@
 import type { RepairEvent } from "../repair/events.ts";
 import type { RepairResult } from "../repair/options.ts";
 import { findingLines } from "./finding.ts";
-import { stackView } from "./stack-view.ts";
+import { type StackView, stackView } from "./stack-view.ts";
 import { indent, type Terminal } from "./terminal.ts";
 import type { View } from "./view.ts";
 
 /** A repair's plan and steps, with each of its updates shown as a deploy is. */
-export async function repairView(terminal: Terminal): Promise<View<RepairEvent, RepairResult>> {
+export async function repairView(
+  terminal: Terminal,
+  shared?: StackView,
+): Promise<View<RepairEvent, RepairResult>> {
   const { style } = terminal;
-  const updates = await stackView(terminal);
+  const updates = shared ?? (await stackView(terminal));
   const print = (lines: string[]) => {
     updates.clear?.();
     terminal.print(...lines);

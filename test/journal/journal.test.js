@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { fileStore } from "../../src/journal/file-store.ts";
 import { openJournal } from "../../src/journal/journal.ts";
 import { tempFolder } from "../support/files.js";
+import { storeContract } from "./store-contract.js";
 
 const FORMAT = {
   kind: "counter",
@@ -27,23 +28,7 @@ test("a journal is written privately, read back and removed, leaving nothing els
   expect(readdirSync(join(folder, "deep"))).toEqual([]);
 });
 
-test("a write or removal from a stale reading is refused", async () => {
-  const journal = journalIn(tempFolder());
-  const stale = await journal.write(undefined, { count: 1 });
-  await journal.write(stale, { count: 2 });
-  const changed = { code: "JOURNAL_CHANGED", outcome: "refused" };
-  await expect(journal.write(stale, { count: 3 })).rejects.toMatchObject(changed);
-  await expect(journal.write(undefined, { count: 3 })).rejects.toMatchObject(changed);
-  await expect(journal.remove(stale)).rejects.toMatchObject(changed);
-  expect((await journal.read()).value).toEqual({ count: 2 });
-});
-
-test("of many writers that read the same version, one wins", async () => {
-  const journal = journalIn(tempFolder());
-  const writes = Array.from({ length: 10 }, (_, count) => journal.write(undefined, { count }));
-  const outcomes = await Promise.allSettled(writes);
-  expect(outcomes.filter(({ status }) => status === "fulfilled")).toHaveLength(1);
-});
+storeContract(() => fileStore(tempFolder()));
 
 test("what could not be read back is never written", async () => {
   const journal = journalIn(tempFolder());

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { DB, PASSWORD, shop, useRepairs } from "../support/repairs.js";
-import { table, topic } from "../support/stacks.js";
+import { STAGING_BUCKET, table, topic } from "../support/stacks.js";
 
 const body = (template) => ({ templateBody: JSON.stringify(template) });
 const titles = ({ events }) => events.filter(({ type }) => type === "repair-step").map(({ title }) => title);
@@ -279,7 +279,7 @@ test("a template with a transform, or over the inline limit, is repaired and end
     Resources: { TopicA: topic(), TopicB: topic() },
   };
   for (const template of [looped, large]) {
-    const s3Bucket = "cdk-hnb659fds-assets-123456789012-us-east-1";
+    const s3Bucket = STAGING_BUCKET;
     const aws = await useRepairs(template, { s3Bucket, capabilities: ["CAPABILITY_AUTO_EXPAND"] });
     const [a, b] = ["TopicA", "TopicB"].map(aws.real);
     expect((await aws.recreate(["TopicA"])).outcome).toBe("succeeded");

@@ -1,5 +1,5 @@
 // Kills each repair with SIGKILL at an AWS request, before and after it takes effect, and resumes it.
-// By default that is every request that changes something. STACKWRIGHT_SWEEP=full makes it every request.
+// By default that is every request that changes something. npm run test:sweep makes it every request.
 import { describe, expect, onTestFinished, test } from "vitest";
 import { runCli, startCli } from "../support/cli.js";
 import { startFaultProxy } from "../support/fault-proxy.js";
@@ -7,7 +7,7 @@ import { tempFile } from "../support/files.js";
 import { shop, useRepairs } from "../support/repairs.js";
 import { table, topic } from "../support/stacks.js";
 
-const isFull = process.env.STACKWRIGHT_SWEEP === "full";
+const isFull = process.env.SWEEP === "long";
 const counts = ({ action }) => isFull || /^(Create|Execute|Delete|Continue|Put)/.test(action);
 
 const labelled = (DisplayName) => ({ Resources: { Stuck: topic({ DisplayName }), Alerts: topic() } });

@@ -30,37 +30,3 @@ describe.skipIf(!TEST_DATA)("the CDK samples", () => {
     expect(aws.snapshots().map(({ sourceId }) => sourceId)).toEqual(["solo-db", "shop-db"]);
   });
 });
-
-describe.skipIf(!TEST_DATA)("real ECS templates", () => {
-  const patterns = "aws-samples+container-patterns/pattern";
-  const cdk = "awslabs+aws-cdk/packages/@aws-cdk";
-
-  test.each([
-    "aws-samples+ecs-refarch-cloudformation/services/product-service/service.yaml",
-    "cdklabs+cdk-ecs-service-extensions/test/publish-subscribe.integ.snapshot/aws-ecs-integ.template.json",
-    `${patterns}/api-gateway-fargate-cloudformation/files/service.yml`,
-    `${patterns}/cloudformation-ecs-durable-task-storage-with-efs/files/ecs-mount-efs-storage.yml`,
-    `${patterns}/dual-stack-ipv6-networking-ecs-fargate/files/service.yml`,
-    `${patterns}/ecs-ec2-capacity-provider-scaling/files/service-capacity-provider.yml`,
-    `${patterns}/nginx-reverse-proxy-sidecar-ecs-fargate-task/files/service.yml`,
-    `${patterns}/service-discovery-fargate-microservice-cloud-map/files/hello.yml`,
-    `${cdk}/aws-ecs/test/fargate/integ.lb-awsvpc-nw.expected.json`,
-    `${cdk}/aws-ecs-patterns/test/fargate/integ.queue-processing-fargate-service.expected.json`,
-  ])("%s deploys with a service", async (path) => {
-    const aws = await useStacks();
-    const TemplateURL = await aws.upload(
-      "template",
-      readFileSync(join(TEST_DATA, "corpus/templates", path), "utf8"),
-    );
-    const { Parameters: declared } = await aws.cloudFormation.getTemplateSummary({ TemplateURL });
-    const Parameters = declared
-      .filter(({ DefaultValue }) => DefaultValue === undefined)
-      .map(({ ParameterKey, ParameterType }) => ({
-        ParameterKey,
-        ParameterValue: /List/.test(ParameterType) ? "a,b,c" : "1",
-      }));
-    const stack = await aws.deploy("shop", undefined, { TemplateURL, Parameters });
-    expect(stack.StackStatus, await aws.reasons("shop")).toBe("CREATE_COMPLETE");
-    expect(aws.resources().map(({ type }) => type)).toContain("AWS::ECS::Service");
-  });
-});

@@ -4,6 +4,8 @@ import { useSimulator } from "./simulator.js";
 
 const OPERATIONS = { ...stackwright };
 
+export const STAGING_BUCKET = "cdk-hnb659fds-assets-123456789012-us-east-1";
+
 export const topic = (Properties = {}, rest = {}) => ({ Type: "AWS::SNS::Topic", Properties, ...rest });
 export const table = (keyName = "id", rest = {}) => ({
   Type: "AWS::DynamoDB::Table",
@@ -45,7 +47,7 @@ export async function useAccount(scenario, { clock } = {}) {
 
     /** Uploads a template and gives the resource that nests it. */
     async nested(Key, template, rest = {}) {
-      const Bucket = "cdk-hnb659fds-assets-123456789012-us-east-1";
+      const Bucket = STAGING_BUCKET;
       await simulator.s3.putObject({ Bucket, Key, Body: JSON.stringify(template) });
       const TemplateURL = `https://s3.us-east-1.amazonaws.com/${Bucket}/${Key}`;
       return { Type: "AWS::CloudFormation::Stack", Properties: { TemplateURL }, ...rest };

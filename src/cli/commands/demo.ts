@@ -1,15 +1,25 @@
-import { devNull } from "node:os";
+import { mkdtempSync, rmSync } from "node:fs";
+import { devNull, tmpdir } from "node:os";
+import { join } from "node:path";
+import { CloudControlClient, DeleteResourceCommand } from "@aws-sdk/client-cloudcontrol";
 import templateBody from "../../../examples/ecs-service/template.yaml";
 import { failed, StackwrightError } from "../../core/errors.ts";
 import { deploy } from "../../deploy/deploy.ts";
 import type { StackReport } from "../../deploy/events.ts";
+import { repairRecreate } from "../../repair/remove.ts";
 import type { Scenario } from "../../simulator/scenario.ts";
-import { startSimulator } from "../../simulator/simulator.ts";
+import { type Simulator, startSimulator } from "../../simulator/simulator.ts";
 import { type DemoEvent, type DemoResult, demoView } from "../../views/demo-view.ts";
 import { type Host, type OutputFlags, run } from "../run.ts";
 
 const GOOD_IMAGE = "shop/web:1.0";
 const BAD_IMAGE = "shop/web:1.1";
+
+const DEMO_ACCOUNT = {
+  stackName: "shop",
+  region: "us-east-1",
+  credentials: { accessKeyId: "demo", secretAccessKey: "demo" },
+};
 
 /** Slow enough to watch. */
 const SCENARIO: Scenario = {
@@ -28,6 +38,7 @@ const SCENARIO: Scenario = {
   },
   resources: {
     Cluster: { seconds: 1.2 },
+    Jobs: { seconds: 0.6 },
     Logs: { seconds: 0.5 },
     ExecutionRole: { seconds: 1.8 },
     SecurityGroup: { seconds: 0.9 },
@@ -44,7 +55,9 @@ async function demo(host: Host<DemoEvent>): Promise<DemoResult> {
   forgetAwsConfiguration();
   const simulator = await startSimulator({ scenario: SCENARIO });
   try {
-    await tellStory(host, simulator.url);
+    const account = { ...host, ...DEMO_ACCOUNT, endpointUrl: simulator.url, ask: undefined };
+    await shipBadRevision(account);
+    await repairDeletedQueue(account, simulator);
     return { outcome: "succeeded" };
   } catch (error) {
     // A deploy's advice on coming back would name a simulator that is about to close.
@@ -55,19 +68,13 @@ async function demo(host: Host<DemoEvent>): Promise<DemoResult> {
   }
 }
 
-async function tellStory({ signal, onEvent }: Host<DemoEvent>, endpointUrl: string): Promise<void> {
+type Account = Host<DemoEvent> & typeof DEMO_ACCOUNT & { endpointUrl: string };
+
+async function shipBadRevision(account: Account): Promise<void> {
+  const { onEvent } = account;
+  const network = { VpcId: "vpc-0a1b2c3d", Subnets: "subnet-0a1b2c3d,subnet-4e5f6a7b" };
   const ship = (Image: string) =>
-    deploy({
-      stackName: "shop",
-      templateBody,
-      parameters: { Image, VpcId: "vpc-0a1b2c3d", Subnets: "subnet-0a1b2c3d,subnet-4e5f6a7b" },
-      capabilities: ["CAPABILITY_IAM"],
-      region: "us-east-1",
-      credentials: { accessKeyId: "demo", secretAccessKey: "demo" },
-      endpointUrl,
-      signal,
-      onEvent,
-    });
+    deploy({ ...account, templateBody, parameters: { Image, ...network }, capabilities: ["CAPABILITY_IAM"] });
 
   onEvent?.({
     type: "demo-step",
@@ -81,6 +88,24 @@ async function tellStory({ signal, onEvent }: Host<DemoEvent>, endpointUrl: stri
   const report: Partial<StackReport> = error.details ?? {};
   if (!report.services?.[0]?.failures[0]?.log) throw error;
   onEvent?.({ type: "demo-failed", finding: error.toFinding(), report });
+}
+
+async function repairDeletedQueue(account: Account, simulator: Simulator): Promise<void> {
+  const { onEvent, region, credentials, endpointUrl: endpoint } = account;
+  onEvent?.({ type: "demo-step", message: "Someone deletes the Jobs queue by hand. Repair the stack." });
+  const queue = simulator.resources().find(({ logicalId }) => logicalId === "Jobs");
+  const deletion = new DeleteResourceCommand({ TypeName: queue?.type, Identifier: queue?.identifier });
+  await new CloudControlClient({ region, credentials, endpoint }).send(deletion);
+
+  // The repair's journal and lock belong to this run alone.
+  const state = mkdtempSync(join(tmpdir(), "stackwright-demo-"));
+  process.env.XDG_STATE_HOME = state;
+  try {
+    const result = await repairRecreate({ ...account, targets: ["Jobs"], confirm: ["Jobs"] });
+    onEvent?.({ type: "demo-repaired", result });
+  } finally {
+    rmSync(state, { recursive: true, force: true });
+  }
 }
 
 /** A real profile, FIPS setting or proxy could send the demo's requests elsewhere, or stop them. */

@@ -1,0 +1,79 @@
+import { expect, onTestFinished, test } from "vitest";
+import { fastClock } from "../support/clock.js";
+import { startFaultProxy } from "../support/fault-proxy.js";
+import { topic, useAccount } from "../support/stacks.js";
+
+const named = (DisplayName) => ({ Resources: { Alerts: topic({ DisplayName }) } });
+
+async function behindProxy(options) {
+  const aws = await useAccount();
+  const proxy = await startFaultProxy(aws.url, options);
+  onTestFinished(() => proxy.close());
+  return { aws, proxy, through: { endpointUrl: proxy.url, clock: fastClock(20) } };
+}
+
+/** Fails every other request of each action, so every call meets the fault and its retry gets through. */
+function everyOther(fault) {
+  const seen = new Map();
+  return ({ action }) => (seen.set(action, !seen.get(action)).get(action) ? fault : undefined);
+}
+
+test.each([
+  ["throttling", { before: everyOther("throttle") }],
+  ["server errors", { before: everyOther("server-error") }],
+  ["cut connections", { before: everyOther("cut") }],
+  ["answers lost after the effect", { after: everyOther("cut") }],
+  ["a clock ten minutes off", { clockSkew: true }],
+])("a stack is created, updated and destroyed once each despite %s", async (_, faults) => {
+  const { aws, proxy, through } = await behindProxy(faults);
+  const runs = [
+    await aws.deploy(named("a"), through),
+    await aws.deploy(named("é"), through),
+    await aws.deploy(named("é"), through),
+  ];
+  expect(await aws.changeSets()).toEqual([]);
+  runs.push(await aws.call("destroy", { ...through, yes: true }));
+  expect(runs.map(({ outcome, message }) => message ?? outcome)).toEqual([
+    "succeeded",
+    "succeeded",
+    "unchanged",
+    "succeeded",
+  ]);
+  const { StackEvents } = await aws.cloudFormation.describeStackEvents({ StackName: runs[0].stackId });
+  const begun = StackEvents.filter(
+    (event) =>
+      event.LogicalResourceId === "shop" && /^(CREATE|UPDATE|DELETE)_IN_PROGRESS/.test(event.ResourceStatus),
+  );
+  expect(begun).toHaveLength(3);
+  expect(proxy.requests.some(({ fault }) => fault)).toBe(true);
+});
+
+test("credentials that expire midway are a clear failure that says how to come back", async () => {
+  const { aws, through } = await behindProxy({
+    before: ({ action }) => action === "DescribeStackEvents" && "expired-credentials",
+  });
+  const run = await aws.deploy(named("a"), through);
+  expect(run).toMatchObject({
+    outcome: "failed",
+    code: "BAD_CREDENTIALS",
+    remedy: expect.stringContaining("watch shop"),
+  });
+});
+
+test("an update that slips in between our reading and our change set is not undone", async () => {
+  const { aws, proxy, through } = await behindProxy({});
+  await aws.deploy(named("a"));
+  proxy.options.before = ({ action }) => action === "CreateChangeSet" && aws.deploy(named("newer"));
+  expect(await aws.deploy(named("older"), through)).toMatchObject({ outcome: "refused", code: "OVERTAKEN" });
+  expect(await aws.changeSets()).toEqual([]);
+});
+
+test("an interruption while the change set is made leaves none behind", async () => {
+  const { aws, proxy, through } = await behindProxy({});
+  await aws.deploy(named("a"));
+  aws.setScenario({ changeSetSeconds: 0.3 });
+  const leaving = new AbortController();
+  proxy.options.after = ({ action }) => action === "CreateChangeSet" && leaving.abort();
+  expect((await aws.deploy(named("b"), { ...through, signal: leaving.signal })).outcome).toBe("interrupted");
+  expect(await aws.changeSets()).toEqual([]);
+});

@@ -1,0 +1,58 @@
+import { cpSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { runCli } from "../support/cli.js";
+import { TEST_DATA, tempFile, tempFolder } from "../support/files.js";
+import { useRepairs } from "../support/repairs.js";
+import { STAGING_BUCKET } from "../support/stacks.js";
+
+const DB = "Db5D02A0A9";
+
+test.skipIf(!TEST_DATA)(
+  "the sample templates deploy one by one, and their pinned-name databases are repaired",
+  async () => {
+    const aws = await useRepairs();
+    const sample = (file) => join(TEST_DATA, "samples/cdk-v1", file);
+    const [Key] = /[0-9a-f]{64}\.json/.exec(readFileSync(sample("App.template.json"), "utf8"));
+    await aws.s3.putObject({
+      Bucket: STAGING_BUCKET,
+      Key,
+      Body: readFileSync(sample("AppMonitoring5BB645E2.nested.template.json")),
+    });
+    for (const stackName of ["Network", "Data", "App", "Solo"]) {
+      const templateFile = sample(`${stackName}.template.json`);
+      const { outcome, message } = await aws.call("deploy", {
+        stackName,
+        templateFile,
+        capabilities: ["CAPABILITY_IAM"],
+      });
+      expect(outcome, message).toBe("succeeded");
+    }
+    const repair = (...args) => runCli(["repair", ...args, "--json"], { env: aws.env });
+    const soloDb = () => aws.resources().find(({ name }) => name === "solo-db");
+
+    const refusal = await repair("recreate", "Data", DB, "--confirm", DB);
+    expect([refusal.code, refusal.result.message]).toEqual([3, expect.stringMatching(/^App imports/)]);
+    expect(aws.count("CreateChangeSet")).toBe(4);
+
+    const paused = await repair("recreate", "Solo", "Solo/Db", "--confirm", "Solo/Db");
+    expect([paused.code, soloDb()]).toEqual([4, undefined]);
+    const [{ snapshotId, property }] = paused.result.snapshots;
+    const revised = JSON.parse(readFileSync(sample("Solo.template.json"), "utf8"));
+    revised.Resources[DB].Properties[property] = snapshotId;
+    expect((await repair("resume", "Solo", "--template-file", tempFile("solo.json", revised))).code).toBe(0);
+    expect(soloDb().restoredFrom).toBe(snapshotId);
+
+    const app = tempFolder();
+    cpSync(sample(""), app, { recursive: true });
+    expect((await repair("recreate", "Solo", DB, "--confirm", DB, "--app", app, "--start-empty")).code).toBe(
+      0,
+    );
+    expect([soloDb().restoredFrom, aws.snapshots().length]).toEqual([undefined, 2]);
+
+    await aws.cloudControl.deleteResource({ TypeName: soloDb().type, Identifier: "solo-db" });
+    expect((await repair("recreate", "Solo", DB, "--confirm", DB)).code).toBe(0);
+    expect([soloDb().logicalId, aws.snapshots().length]).toEqual([DB, 2]);
+    expect((await aws.call("drift", { stackNames: ["Solo"] })).resources).toEqual([]);
+  },
+);
