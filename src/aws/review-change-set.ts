@@ -131,7 +131,7 @@ async function create(
   const type = imports ? "IMPORT" : isUncreated(request.basis) ? "CREATE" : "UPDATE";
   const command = new CreateChangeSetCommand({
     ChangeSetName: address.ChangeSetName,
-    StackName: type === "CREATE" ? request.stackName : address.StackName,
+    StackName: request.stackName,
     ClientToken: address.ChangeSetName,
     ChangeSetType: type,
     ...templateFields(template),
