@@ -51,6 +51,7 @@ export class Aws {
   readonly #clients = new Map<string, unknown>();
   readonly #deputies = new Map<Duty, Aws>();
 
+  /** @internal */
   static async connect(options: ConnectOptions, clock: Clock, signal: AbortSignal): Promise<Aws> {
     const { region, credentials, ...network } = await configure(options, signal);
     return new Aws({ clock, options, ...network, budgets: new Map() }, { region, credentials, signal });
@@ -66,6 +67,7 @@ export class Aws {
     this.clock = shared.clock;
   }
 
+  /** @internal */
   get cloudFormation(): CloudFormationClient {
     return this.client("cloudformation", CloudFormationClient);
   }

@@ -132,6 +132,7 @@ export async function findOwner(aws: Aws, PhysicalResourceId: string, resourceTy
   return held && { stack: held.StackName ?? "", logicalId: held.LogicalResourceId ?? "" };
 }
 
+/** @internal */
 export function toLiveParameters(parameters: Parameter[] = []): LiveParameter[] {
   return parameters.map((parameter) => ({
     key: parameter.ParameterKey ?? "",

@@ -15,11 +15,13 @@ export function repairResume(options: ResumeOptions): Promise<RepairResult> {
   return withSession(options, resumeOpen);
 }
 
+/** @internal */
 export function procedureOf(record: RepairRecord): Procedure<RepairRecord> {
   if (record.repair === "adopt") return adoptProcedure(record);
   return record.repair === "unstick" ? unstickProcedure(record) : removalProcedure(record);
 }
 
+/** @internal */
 export async function resumeOpen(session: Session, atMost?: number): Promise<RepairResult> {
   let result: RepairResult | undefined;
   for (const open of session.open.slice(0, atMost)) {
@@ -48,6 +50,7 @@ async function nothingOpen(session: Session): Promise<RepairResult> {
   return noOpenRepair(session);
 }
 
+/** @internal */
 export function noOpenRepair({ stackName }: Session): RepairResult {
   return {
     outcome: "unchanged",
@@ -57,6 +60,7 @@ export function noOpenRepair({ stackName }: Session): RepairResult {
   };
 }
 
+/** @internal */
 export function anotherRepairIsOpen(
   { command }: Session,
   { repair, stackName }: RepairRecord,

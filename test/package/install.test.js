@@ -13,14 +13,17 @@ const TEMPLATE = "Resources:\n  Alerts:\n    Type: AWS::SNS::Topic\n";
 
 const CONSUMER = `
 import { deploy, listReferences, parseTemplate, StackwrightError } from "stackwright";
-import { startSimulator } from "stackwright/testing";
+import { type Scenario, startSimulator } from "stackwright/testing";
 
-const scenario = { images: { "shop/web:crash": { exitCode: 1 } } };
+const scenario: Scenario = { images: { "shop/web:crash": { exitCode: 1 } } };
 const simulator = await startSimulator({ scenario });
 const templateBody = ${JSON.stringify(TEMPLATE)};
 const { outcome } = await deploy({ endpointUrl: simulator.url, stackName: "shop", templateBody });
 await simulator.close();
 console.log(outcome, listReferences(parseTemplate(templateBody)).length, StackwrightError.prototype instanceof Error);
+
+// @ts-expect-error: this would compile if the types had decayed to any.
+export const misuse = () => deploy({ stackName: 1 });
 `;
 
 /** Without the checkout's own build tools, which `npm run` puts on the PATH. */
@@ -64,8 +67,18 @@ async function expectWorkingCli(bin) {
   expect(JSON.parse(lines.at(-1))).toMatchObject({ type: "result", outcome: "succeeded" });
 }
 
+/** The consumer has Node's types but neither zod nor the SDK, so a type leaked from either fails to compile. */
 async function expectWorkingLibrary(project) {
-  writeFiles(project, { "main.js": CONSUMER });
+  const compilerOptions = {
+    module: "nodenext",
+    target: "es2023",
+    strict: true,
+    skipLibCheck: false,
+    types: ["node"],
+    typeRoots: [join(CHECKOUT, "node_modules/@types")],
+  };
+  writeFiles(project, { "main.ts": CONSUMER, "tsconfig.json": { compilerOptions, files: ["main.ts"] } });
+  await run(project, join(CHECKOUT, "node_modules/.bin/tsc"));
   expect(await run(project, process.execPath, "main.js")).toBe("succeeded 0 true");
 }
 
@@ -83,7 +96,7 @@ const SOURCES = [
   ["a git URL", gitUrl],
 ];
 
-test.each(SOURCES)("installed into a project from %s, the CLI and library work", async (_, source) => {
+test.each(SOURCES)("installed into a project from %s, the CLI, library and types work", async (_, source) => {
   const project = tempFolder({ "package.json": { type: "module", private: true } });
   await run(project, "npm", "install", await source());
   await expectWorkingCli(join(project, "node_modules/.bin/stackwright"));
