@@ -1,11 +1,19 @@
-import { chmodSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { licenceNotices } from "./licence-notices.js";
 
-/** Assets are published through our own clients. The library's default ones would bring five whole SDKs. */
-const withoutDefaultAssetClient = {
-  name: "without-default-asset-client",
-  setup: ({ onLoad }) => onLoad({ filter: /cdk-assets-lib[\\/]lib[\\/]aws\.js$/ }, () => ({ contents: "" })),
+const assetLibrary = {
+  name: "asset-library",
+  setup({ onLoad }) {
+    // Assets are published through our own clients. The library's default ones would bring five whole SDKs.
+    onLoad({ filter: /cdk-assets-lib.lib.aws\.js$/ }, () => ({ contents: "" }));
+    // It puts its own bin folder first on Docker's PATH. From the bundle, that would be a folder outside the package.
+    onLoad({ filter: /cdk-assets-lib.lib.private.docker\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8")
+        .replace(/`\$\{pathToCdkAssets\}\$\{path\.delimiter\}/, "`")
+        .replace(/const pathToCdkAssets = .*/, ""),
+    }));
+  },
 };
 
 rmSync("dist", { recursive: true, force: true });
@@ -26,7 +34,7 @@ const { metafile } = await build({
   target: "node20",
   // The SDK's ES modules shake down to the commands we send; its CommonJS build does not.
   mainFields: ["module", "main"],
-  plugins: [withoutDefaultAssetClient],
+  plugins: [assetLibrary],
   loader: { ".yaml": "text" },
   legalComments: "none",
   metafile: true,

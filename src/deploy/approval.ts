@@ -23,7 +23,7 @@ export async function requireApproval(
     finding: {
       code: "APPROVAL_NEEDED",
       message: `${input.stackName} ${what}, and requireApproval is ${level}.`,
-      evidence: granting.map(({ action, path, resourceType }) => `${action} ${path} (${resourceType})`),
+      evidence: granting.map(({ action, path, resourceType }) => `${path} (${resourceType}): ${action}`),
     },
     prompt: `Deploy ${input.stackName}? [y/N]`,
     accepts: ["y", "Y", "yes"],

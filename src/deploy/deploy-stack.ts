@@ -24,6 +24,7 @@ import {
 } from "./prepare-stack.ts";
 import { rethrowForeseen } from "./present-plan.ts";
 import { changeProtection } from "./protection.ts";
+import { tokenWithReceipt } from "./receipt.ts";
 import { waitUntilSettled } from "./settle.ts";
 import { hasCurrentSsmValues, type Survey, surveyStack } from "./survey.ts";
 import { changesNothing, isSameButForSsm } from "./unchanged.ts";
@@ -36,6 +37,8 @@ export interface DeployPolicy extends ExecutionOptions {
   /** For a plan of several stacks: the templates that a deploy would apply before this one. */
   deployedFirst?: Template[];
   requireApproval?: ApprovalLevel;
+  /** Marks the events of the execution. */
+  token?: string;
   /** Where the template came from, for the repairs that a refusal names. */
   templateFile?: string;
   app?: string;
@@ -71,7 +74,7 @@ async function applyTemplate(
 ): Promise<StackResult> {
   const { aws } = context;
   const { template } = input;
-  let deployed = survey.stack && { stack: survey.stack, body: survey.body };
+  let deployed = survey.stack && { ...survey, stack: survey.stack };
   const maySkip = !policy.revertDrift && !input.forceUpload;
   if (
     deployed &&
@@ -89,13 +92,14 @@ async function applyTemplate(
   }
 
   const basis = deployed?.stack;
+  const token = tokenWithReceipt(input.body);
   return reviewChangeSet(
     aws,
     { ...request, basis, name: policy.repair?.token, revertsDrift: policy.revertDrift },
     async (changeSet, keep) => {
       if (basis && changesNothing(changeSet, input, deployed)) return unchanged(basis, input);
       const approve = (plan: Plan) => requireApproval(context, input, plan, policy.requireApproval);
-      return carryOut(context, changeSet, keep, { ...deployed, template }, policy, approve);
+      return carryOut(context, changeSet, keep, { ...deployed, template }, { ...policy, token }, approve);
     },
   ).catch((error: unknown) => rethrowForeseen(context, error, { ...input, live: basis }, policy));
 }

@@ -7,7 +7,7 @@ import { isBusy } from "../aws/stack-status.ts";
 import { findStack, type LiveStack, listImporters, noSuchStack } from "../aws/stacks.ts";
 import { refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
-import { lossesOfDeleting, unnamed } from "../diagnosis/data-loss.ts";
+import { type DataLoss, lossesOfDeleting, unnamed } from "../diagnosis/data-loss.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import { conclude } from "./conclude.ts";
 import { requireConsent, requireDataLossConsent } from "./consent.ts";
@@ -45,11 +45,13 @@ export async function destroyStack(context: StackContext, options: DestroyOption
   });
 }
 
-async function guardDeletion(
+/** Refuses, or gets consent and gives what will be lost. `goingFirst` names stacks whose imports do not count. */
+export async function guardDeletion(
   context: StackContext,
   stack: LiveStack,
-  options: DestroyOptions,
-): Promise<void> {
+  options: Pick<DestroyOptions, "allowDataLoss" | "yes">,
+  goingFirst: string[] = [],
+): Promise<DataLoss[]> {
   const { aws } = context;
   if (stack.isProtected) {
     throw refused("TERMINATION_PROTECTED", `${stack.name} has termination protection.`, {
@@ -57,7 +59,10 @@ async function guardDeletion(
         "If it really should go, first turn that off with aws cloudformation update-termination-protection.",
     });
   }
-  const [losses] = await Promise.all([lossesOfDeleting(aws, stack), requireNoImporters(aws, stack)]);
+  const [losses] = await Promise.all([
+    lossesOfDeleting(aws, stack),
+    requireNoImporters(aws, stack, goingFirst),
+  ]);
   const unallowed = unnamed(losses, options.allowDataLoss ?? []);
   const allowance = losses.length > 0 ? ["--allow-data-loss", ...losses.map(({ path }) => path)] : [];
   const advice = advise("To go ahead:", aws.command("destroy", stack.name, ...allowance, "--yes"));
@@ -76,14 +81,17 @@ async function guardDeletion(
   }
   // Consent was for the stack as it was shown, and a person may have taken a while to give it.
   await requireSameStack(aws, stack);
+  return losses;
 }
 
 /** CloudFormation would refuse too, so being unable to check risks nothing. */
-async function requireNoImporters(aws: Aws, stack: LiveStack): Promise<void> {
+async function requireNoImporters(aws: Aws, stack: LiveStack, goingFirst: string[]): Promise<void> {
   const uses = await Promise.all(
     stack.outputs.map(async ({ exportName }) => {
       const importers = exportName ? await listImporters(aws, exportName).catch(() => []) : [];
-      return importers.map((importer) => `${importer} imports ${exportName}`);
+      return importers
+        .filter((importer) => !goingFirst.includes(importer))
+        .map((importer) => `${importer} imports ${exportName}`);
     }),
   );
   if (uses.flat().length === 0) return;

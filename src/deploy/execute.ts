@@ -37,14 +37,25 @@ export async function carryOut(
   keep();
   if (policy.goal === "review") return { outcome: "succeeded", stack, plan, changeSetId: changeSet.id };
   // A converge that rolls back must not retain what it has just made, or the next one collides with that.
-  const execution = { ...policy, token: policy.repair?.token, retainExceptOnCreate: Boolean(policy.repair) };
+  const execution = {
+    ...policy,
+    token: policy.repair?.token ?? policy.token,
+    retainExceptOnCreate: Boolean(policy.repair),
+  };
   return succeeded(context, await executeAndFollow(context, changeSet, execution), known.template);
 }
 
-export async function guardPlan(context: StackContext, stack: string, plan: Plan, options: ExecutionOptions) {
+export async function guardPlan(
+  context: StackContext,
+  stack: string,
+  plan: Plan,
+  options: ExecutionOptions & { app?: string },
+) {
   const losses = unnamed(plan.losses, options.allowDataLoss ?? []);
   if (losses.length === 0) return;
-  const flag = `--allow-data-loss ${plan.losses.map(({ path }) => path).join(" ")}`;
+  // The stacks of an app often share logical ids, and consent for one must not pass to another.
+  const scope = options.app ? `${stack}/` : "";
+  const flag = `--allow-data-loss ${plan.losses.map(({ path }) => scope + path).join(" ")}`;
   const keep = "To keep the data, first deploy DeletionPolicy and UpdateReplacePolicy of Retain.";
   await requireDataLossConsent(context, stack, losses, advise(`${keep} To accept the loss, add: ${flag}`));
 }

@@ -1,9 +1,11 @@
 import { ignoring, isAccessDenied, isMissingStack } from "../aws/aws-errors.ts";
 import type { Aws } from "../aws/connection.ts";
+import type { ResourceEvent } from "../aws/resource-event.ts";
 import { readSsmParameter } from "../aws/ssm.ts";
 import { findStack, getTemplateBody, type LiveStack } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
 import type { DeployInput } from "../sources/deploy-input.ts";
+import { needsReceipt, readNewestEvent } from "./receipt.ts";
 import { ssmParameterKeys } from "./unchanged.ts";
 
 /** All that a deploy must know of a stack before it decides anything, read in one round trip. */
@@ -11,6 +13,8 @@ export interface Survey {
   stack: LiveStack | undefined;
   /** The template as it was submitted, when we may read it. */
   body: string | undefined;
+  /** Read only for a template that `body` cannot vouch for. */
+  newestEvent?: ResourceEvent;
   /** Reads under way, of the SSM parameters that the stack probably names. */
   ssmValues: Map<string, Promise<string | undefined>>;
 }
@@ -24,13 +28,14 @@ export async function surveyStack(
     getTemplateBody(aws, stackName, { stage: "Original" }).catch(
       ignoring((error) => isMissingStack(error) || isAccessDenied(error)),
     ),
+    needsReceipt(template) ? readNewestEvent(aws, stackName).catch(() => undefined) : undefined,
   ]);
   const names = ssmParameterKeys(template)
     .map((key) => own(parameters, key) ?? own(template.Parameters, key)?.Default)
     .filter((name) => typeof name === "string");
   const ssmValues = new Map([...new Set(names)].map((name) => [name, tryToRead(aws, name)]));
-  const [stack, body] = await reads;
-  return { stack, body, ssmValues };
+  const [stack, body, newestEvent] = await reads;
+  return { stack, body, newestEvent, ssmValues };
 }
 
 /** Whether each SSM parameter still holds what the stack last resolved it to. One that we cannot read may not. */

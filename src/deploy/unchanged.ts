@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type ChangeSet, realChanges } from "../aws/change-set.ts";
+import type { ResourceEvent } from "../aws/resource-event.ts";
 import { isStable } from "../aws/stack-status.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
@@ -8,11 +9,13 @@ import type { DeployInput } from "../sources/deploy-input.ts";
 import { addressedTemplate, nestedStacksOf } from "../sources/nested.ts";
 import { parseLiveTemplate } from "../template/parse.ts";
 import type { Template } from "../template/template.ts";
+import { isReceiptFor, needsReceipt } from "./receipt.ts";
 
 export interface Deployed {
   stack: LiveStack;
   /** The template as it was submitted, when we may read it. */
   body: string | undefined;
+  newestEvent?: ResourceEvent;
 }
 
 /** Text whose meaning can change while it stays the same. Secrets Manager is reread only with its resource. */
@@ -30,12 +33,12 @@ export function ssmParameterKeys({ Parameters = {} }: Template): string[] {
  */
 export function isSameButForSsm(input: DeployInput, deployed: Deployed): boolean {
   const { parameters, status } = deployed.stack;
-  const text = JSON.stringify([input.template, parameters]);
+  const values = JSON.stringify(parameters);
   return (
     isStable(status) &&
-    // AWS hands back `?` for any non-ASCII character, so an equal `?` proves nothing.
-    !text.includes("?") &&
-    !READ_AT_DEPLOY.test(JSON.stringify(parameters)) &&
+    // A `?` may stand for any non-ASCII character.
+    !values.includes("?") &&
+    !READ_AT_DEPLOY.test(values) &&
     meansWhatItSays(input.template, input.nestedTemplates) &&
     hasSameInputs(input, deployed)
   );
@@ -64,21 +67,26 @@ export function changesNothing(
   return hasSameInputs(input, deployed) && isDeepStrictEqual(resolved(changeSet), resolved(deployed.stack));
 }
 
-function hasSameInputs(input: DeployInput, { stack, body }: Deployed): boolean {
+function hasSameInputs(input: DeployInput, deployed: Deployed): boolean {
+  const { stack } = deployed;
   const keeps = (given: unknown, live: unknown) => given === undefined || isDeepStrictEqual(given, live);
   const keepsParameter = ({ key, value }: LiveStack["parameters"][number]) =>
     keeps(own(input.parameters, key), value === MASK ? undefined : value);
   return (
-    body !== undefined &&
     stack.parameters.every(keepsParameter) &&
     keeps(input.tags && { ...input.tags }, stack.tags) &&
     keeps(input.roleArn, stack.roleArn) &&
     keeps(input.notificationArns?.toSorted(), stack.notificationArns.toSorted()) &&
-    isSameTemplate(input, body)
+    isSameTemplate(input, deployed)
   );
 }
 
-function isSameTemplate({ body, template }: DeployInput, liveBody: string): boolean {
+function isSameTemplate(
+  { body, template }: DeployInput,
+  { stack, body: liveBody, newestEvent }: Deployed,
+): boolean {
+  if (needsReceipt(template)) return isReceiptFor(body, stack, newestEvent);
+  if (liveBody === undefined) return false;
   if (body.trimEnd() === liveBody.trimEnd()) return true;
   try {
     return isDeepStrictEqual(template, parseLiveTemplate(liveBody));

@@ -1,6 +1,7 @@
 import { cloudControl } from "./cloud-control/cloud-control.ts";
 import { rds } from "./cloud-control/rds.ts";
 import { cloudFormation } from "./cloudformation/cloudformation.ts";
+import { ecr } from "./ecr/ecr.ts";
 import { ecs } from "./ecs/ecs.ts";
 import { logs } from "./logs/logs.ts";
 import { s3 } from "./s3/s3.ts";
@@ -13,6 +14,7 @@ export const services: Service[] = [
   sts,
   ssm,
   ecs,
+  ecr,
   logs,
   cloudFormation,
   cloudControl,

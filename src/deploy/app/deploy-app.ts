@@ -12,6 +12,7 @@ import type { StackContext } from "../follow.ts";
 import type { DeployAppOptions, PlanAppOptions } from "../options.ts";
 import { outputsWriter } from "../outputs-file.ts";
 import { surveyStack } from "../survey.ts";
+import { allowancesFor } from "./allowances.ts";
 import { checkParameters, parametersFor } from "./parameters.ts";
 import { type Member, membersOf, openApp, runStacks } from "./run-stacks.ts";
 
@@ -113,7 +114,7 @@ async function deployMember(
   return deployStack(
     { ...context, aws },
     { ...input, parameters, tags, roleArn, notificationArns },
-    options,
+    { ...options, parameters, allowDataLoss: allowancesFor(member, options.allowDataLoss) },
     survey?.stack && survey.body === undefined ? undefined : survey,
   );
 }

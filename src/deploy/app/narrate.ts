@@ -1,4 +1,4 @@
-import type { StackEnding, StackEvent } from "../events.ts";
+import type { StackEvent, StackFailure } from "../events.ts";
 
 type ConstructPaths = () => ReadonlyMap<string, string>;
 
@@ -12,13 +12,16 @@ export function withConstructs(event: StackEvent, paths: ConstructPaths): StackE
 }
 
 /** Says which construct each resource behind a failure comes from. */
-export function blameConstructs(ending: StackEnding, paths: ConstructPaths): StackEnding {
-  if (!("code" in ending)) return ending;
-  const { cause, services = [], rollbackFailures = [], evidence = [] } = ending;
+export function blameConstructs(failure: StackFailure, paths: ConstructPaths): StackFailure {
+  const { cause, services = [], rollbackFailures = [], evidence = [] } = failure;
   const failing = services.filter(({ success }) => success === false).map(({ service }) => service);
   const blamed = new Set([cause?.path ?? "", ...failing, ...rollbackFailures.map(({ path }) => path)]);
-  const lines = [...blamed]
-    .filter((path) => path !== "" && paths().has(path))
+  const blame = [...blamed]
+    .filter((path) => paths().has(path))
     .map((path) => `${path} is the construct ${paths().get(path)}`);
-  return lines.length === 0 ? ending : { ...ending, evidence: [...lines, ...evidence] };
+  const named = evidence.map((line) => {
+    const construct = paths().get(line.split(/[ :]/, 1)[0] ?? "");
+    return construct ? `${construct}: ${line}` : line;
+  });
+  return blame.length + named.length === 0 ? failure : { ...failure, evidence: [...blame, ...named] };
 }

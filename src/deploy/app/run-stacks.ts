@@ -5,7 +5,7 @@ import { AppSession } from "../../sources/cdk/app.ts";
 import { type Assembly, readAssembly, type StackArtifact } from "../../sources/cdk/assembly.ts";
 import type { Project } from "../../sources/cdk/project.ts";
 import { constructPathsOf, readStackFiles, type StackFiles } from "../../sources/cdk/stack-files.ts";
-import type { AppResult, StackEnding, StackEvent, StackResult } from "../events.ts";
+import type { AppResult, StackEnding, StackEvent, StackFailure, StackResult } from "../events.ts";
 import type { StackContext } from "../follow.ts";
 import type { AppOptions } from "../options.ts";
 import { runInOrder } from "./in-order.ts";
@@ -19,6 +19,8 @@ export interface Member {
   files: StackFiles;
   /** What events and results call it: its stack name, or its path where several regions share the name. */
   name: string;
+  /** Worked out on first use, which a stack with no changes never comes to. */
+  constructPaths(): ReadonlyMap<string, string>;
 }
 
 /** The assembly that the options name, or else the one that the project's app writes. */
@@ -45,11 +47,22 @@ export async function openApp(context: StackContext, options: AppOptions, projec
 /** Reads every stack's files, so that a bad one stops the run before the first stack is touched. */
 export function membersOf(assembly: Assembly, artifacts: StackArtifact[]): Member[] {
   const byName = groupBy(assembly.stacks, ({ stackName }) => stackName);
-  return artifacts.map((artifact) => ({
-    artifact,
-    files: readStackFiles(artifact),
-    name: byName.get(artifact.stackName)?.length === 1 ? artifact.stackName : artifact.hierarchicalId,
-  }));
+  return artifacts.map((artifact) => {
+    const files = readStackFiles(artifact);
+    const name = byName.get(artifact.stackName)?.length === 1 ? artifact.stackName : artifact.hierarchicalId;
+    let paths: Map<string, string> | undefined;
+    function constructPaths() {
+      paths ??= constructPathsOf(artifact, files);
+      return paths;
+    }
+    return { artifact, files, name, constructPaths };
+  });
+}
+
+export function failureOf(member: Member, thrown: unknown, signal: AbortSignal): StackFailure {
+  const error = explainError(thrown, signal);
+  const failure = { ...error.details, ...error.toFinding(), outcome: error.outcome, stack: member.name };
+  return blameConstructs(failure, member.constructPaths);
 }
 
 interface Work {
@@ -71,20 +84,12 @@ export async function runStacks(context: StackContext, members: Member[], work: 
 
   async function run(member: Member): Promise<StackEnding> {
     const stack = member.name;
-    let known: Map<string, string> | undefined;
-    const paths = () => {
-      known ??= constructPathsOf(member.artifact, member.files);
-      return known;
-    };
-    const emitOwn = (event: StackEvent) => emit({ ...withConstructs(event, paths), stack });
+    const emitOwn = (event: StackEvent) => emit({ ...withConstructs(event, member.constructPaths), stack });
     try {
       aws.signal.throwIfAborted();
       return end({ ...(await work.act(member, { ...context, emit: emitOwn })), stack });
     } catch (thrown) {
-      const error = explainError(thrown, aws.signal);
-      return end(
-        blameConstructs({ ...error.details, ...error.toFinding(), outcome: error.outcome, stack }, paths),
-      );
+      return end(failureOf(member, thrown, aws.signal));
     }
   }
 

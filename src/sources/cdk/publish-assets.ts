@@ -3,7 +3,7 @@ import { AssetManifest, AssetPublishing, EventType, type IManifestEntry } from "
 import pLimit from "p-limit";
 import { unlessAborted } from "../../aws/operation.ts";
 import { remembered } from "../../core/data.ts";
-import { failed, messageOf, StackwrightError, systemCodeOf } from "../../core/errors.ts";
+import { failed, messageOf, StackwrightError } from "../../core/errors.ts";
 import type { PublishOptions } from "../deploy-input.ts";
 import { assetManifestsOf, type StackArtifact } from "./assembly.ts";
 import { assetClients } from "./asset-clients.ts";
@@ -69,15 +69,11 @@ async function publishEntry(publishing: AssetPublishing, entry: IManifestEntry):
   if (!error) return;
   if (error instanceof StackwrightError) throw error;
   const [first = "", ...rest] = messageOf(error).trim().split("\n");
-  const lacksDocker =
-    entry.type !== "file" && (systemCodeOf(error) === "ENOENT" || first.includes("Unable to execute"));
   throw failed("PUBLISH_FAILED", `Cannot publish ${entry.displayName(false)}: ${first}`, {
     evidence: rest
       .map((line) => line.trim())
       .filter(Boolean)
       .slice(-20),
-    remedy: lacksDocker
-      ? "Install Docker, or name another engine in CDK_DOCKER."
-      : "The stack was not changed.",
+    remedy: "The stack was not changed.",
   });
 }

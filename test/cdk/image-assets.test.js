@@ -1,0 +1,66 @@
+// No container engine runs here. A stand-in `docker` on the PATH records its arguments and tells ECR of a push.
+import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { expect, test } from "vitest";
+import { runCli } from "../support/cli.js";
+import { tempFolder } from "../support/files.js";
+import { tempApp, useApps } from "./apps.js";
+import { queue } from "./assembly.js";
+
+const DOCKER = `#!/bin/sh
+echo "$1" >> "$(dirname "$0")/calls"
+case "$1" in
+  login) cat > "$(dirname "$0")/password" ;;
+  inspect) exit 1 ;;
+  build) if grep -q BROKEN Dockerfile; then echo "unknown instruction: BROKEN" >&2; exit 1; fi ;;
+  push) exec "${process.execPath}" "$(dirname "$0")/push.js" "$2" ;;
+esac
+`;
+const PUSH = `const [repositoryName, imageTag] = process.argv[2].split("/")[1].split(":");
+fetch(process.env.AWS_ENDPOINT_URL, {
+  method: "POST",
+  headers: { "x-amz-target": "AmazonEC2ContainerRegistry_V20150921.PutImage" },
+  body: JSON.stringify({ repositoryName, imageTag, imageManifest: "{}" }),
+}).then(({ ok }) => process.exit(ok ? 0 : 1));`;
+
+async function useDocker() {
+  const account = await useApps();
+  const bin = tempFolder({ docker: DOCKER, "push.js": PUSH });
+  chmodSync(join(bin, "docker"), 0o755);
+  const read = (name) => (existsSync(join(bin, name)) ? readFileSync(join(bin, name), "utf8") : "");
+  const run = (verb, stacks, env) =>
+    runCli([verb, "--app", tempApp(stacks), "--all", "--json"], {
+      env: { ...account.env, HOME: bin, PATH: `${bin}${delimiter}${process.env.PATH}`, ...env },
+    });
+  return { account, read, run };
+}
+
+const web = (dockerfile, seconds) => ({ dockerfile, Resources: { Jobs: queue(seconds) } });
+
+test("an image is built and pushed once for all its stacks, and not for a plan or once it is there", async () => {
+  const { read, run } = await useDocker();
+  expect((await run("plan", { A: web("FROM scratch") })).code).toBe(0);
+  expect(read("calls")).toBe("");
+
+  const { code, stdout, events } = await run("deploy", { A: web("FROM scratch"), B: web("FROM scratch") });
+  expect(code).toBe(0);
+  const calls = read("calls");
+  expect(calls.split("\n").filter((verb) => /build|tag|push/.test(verb))).toEqual(["build", "tag", "push"]);
+  expect(read("password")).toBe("simulated-registry-password");
+  expect(stdout).not.toContain("simulated-registry-password");
+  expect(events.some(({ type }) => type === "publishing")).toBe(true);
+
+  expect((await run("deploy", { A: web("FROM scratch", 60) })).result.outcome).toBe("succeeded");
+  expect(read("calls")).toBe(calls);
+});
+
+test.each([
+  ["a build that fails", {}, "unknown instruction: BROKEN"],
+  ["a missing engine", { CDK_DOCKER: "no-such-engine" }, "CDK_DOCKER"],
+])("%s names the image and the cause, and no stack is made", async (_, env, words) => {
+  const { account, run } = await useDocker();
+  const { result } = await run("deploy", { A: web("BROKEN") }, env);
+  expect(result).toMatchObject({ code: "PUBLISH_FAILED", message: expect.stringContaining("Web/Image") });
+  expect(JSON.stringify(result)).toContain(words);
+  expect(await account.stackNames()).toEqual([]);
+});

@@ -1,0 +1,240 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { runInOrder } from "../../src/deploy/app/in-order.ts";
+import { runCli } from "../support/cli.js";
+import { tempFolder } from "../support/files.js";
+import { useFaultProxy, withClients } from "../support/simulator.js";
+import { table, topic } from "../support/stacks.js";
+import { outcomes, tempApp, useApps } from "./apps.js";
+
+const plain = (rest) => ({ Resources: { Topic: topic() }, ...rest });
+const withRole = {
+  Resources: { Role: { Type: "AWS::IAM::Role", Properties: { AssumeRolePolicyDocument: {} } } },
+};
+
+test("in any graph an item starts after what it needs, within the limit, and only a failure's dependants are skipped", async () => {
+  const node = fc.record({
+    needs: fc.array(fc.nat(), { maxLength: 3 }),
+    fails: fc.boolean(),
+    turns: fc.nat(3),
+  });
+  const property = fc.asyncProperty(
+    fc.array(node, { maxLength: 12 }),
+    fc.integer({ min: 1, max: 4 }),
+    async (nodes, concurrency) => {
+      const after = (item) =>
+        nodes.indexOf(item) === 0 ? [] : item.needs.map((n) => nodes[n % nodes.indexOf(item)]);
+      const canRun = (item) => after(item).every((other) => canRun(other) && !other.fails);
+      const done = new Set();
+      let running = 0;
+      async function run(item) {
+        expect(after(item).every((other) => done.has(other))).toBe(true);
+        expect(++running).toBeLessThanOrEqual(concurrency);
+        for (let turn = 0; turn < item.turns; turn++) await setImmediate();
+        running--;
+        done.add(item);
+        return item.fails ? "failed" : "ok";
+      }
+      const results = await runInOrder(nodes, {
+        after,
+        concurrency,
+        run,
+        wentWell: (result) => result === "ok",
+        skip: () => "skipped",
+      });
+      expect(results).toEqual(
+        nodes.map((item) => (canRun(item) ? (item.fails ? "failed" : "ok") : "skipped")),
+      );
+    },
+  );
+  await fc.assert(property, { seed: 7, numRuns: 100 });
+});
+
+describe("deploying many stacks", () => {
+  test("independent stacks run at the same time, and a dependant waits", async () => {
+    const account = await useApps({ resources: { Topic: { hang: ["create"] } } });
+    const run = account.deployApp({ A: plain(), B: plain(), C: plain({ needs: ["A"] }) });
+    for (const name of ["A", "B"]) await run.seen(({ type, stack }) => type === "resource" && stack === name);
+    expect(await account.stackNames()).toEqual(["A", "B"]);
+    account.setScenario({});
+    expect(outcomes(await run)).toEqual({ A: "succeeded", B: "succeeded", C: "succeeded" });
+  });
+
+  test("a failure stops its dependants, lets the others finish, and ends in one summary", async () => {
+    const account = await useApps({ resources: { Broken: { fail: ["create"] } } });
+    const app = tempApp({
+      Base: { Resources: { Broken: topic() } },
+      Middle: plain({ needs: ["Base"] }),
+      Top: plain({ needs: ["Middle"] }),
+      Other: plain({ Outputs: { Answer: { Value: "42" } } }),
+    });
+    const outputs = join(tempFolder(), "new/outputs.json");
+    const { code, stdout, stderr } = await runCli(
+      ["deploy", "--app", app, "--all", "--outputs-file", outputs],
+      { env: account.env },
+    );
+    expect(code).toBe(1);
+    expect(stdout).toContain("4 stacks: 1 failed, 1 succeeded, 2 not started");
+    expect(stdout).toMatch(/Top +not started, because of Base/);
+    expect(stderr).toContain("Broken is the construct Base/TheBroken");
+    expect(await account.stackNames()).toEqual(["Base", "Other"]);
+    expect(JSON.parse(readFileSync(outputs, "utf8"))).toEqual({ Other: { Answer: "42" } });
+  });
+
+  test("a refusal is exit 3 only while no other stack has changed", async () => {
+    const account = await useApps();
+    expect(await account.deployApp({ Iam: withRole }, { requireApproval: "broadening" })).toMatchObject({
+      outcome: "refused",
+    });
+    const result = await account.deployApp(
+      { Iam: withRole, Other: plain() },
+      { requireApproval: "broadening" },
+    );
+    expect(result).toMatchObject({ outcome: "failed", code: "APPROVAL_NEEDED" });
+    expect(outcomes(result)).toEqual({ Iam: "refused", Other: "succeeded" });
+  });
+
+  test("questions come one at a time", async () => {
+    const account = await useApps();
+    let asking = 0;
+    let overlaps = 0;
+    const run = account.deployApp(
+      { A: withRole, B: withRole },
+      {
+        requireApproval: "broadening",
+        async ask({ prompt }) {
+          overlaps += asking++;
+          for (const name of ["A", "B"])
+            await run.seen(({ type, stack }) => type === "plan" && stack === name);
+          await setImmediate();
+          asking--;
+          return prompt.includes("A") ? "y" : "n";
+        },
+      },
+    );
+    expect(outcomes(await run)).toEqual({ A: "succeeded", B: "refused" });
+    expect(overlaps).toBe(0);
+  });
+
+  test("stacks go to their own regions, and go by their paths where they share a name", async () => {
+    const account = await useApps();
+    const properties = { stackName: "shop" };
+    const result = await account.deployApp({
+      Us: plain({ properties }),
+      Eu: plain({ properties, region: "eu-west-1", code: { "a.js": "" } }),
+    });
+    expect(outcomes(result)).toEqual({ Us: "succeeded", Eu: "succeeded" });
+    const europe = withClients({ url: account.url }, { region: "eu-west-1" });
+    const [stack] = (await europe.cloudFormation.describeStacks({})).Stacks;
+    expect(stack.RoleARN).toBe(
+      "arn:aws:iam::123456789012:role/cdk-hnb659fds-cfn-exec-role-123456789012-eu-west-1",
+    );
+    expect(
+      (await europe.s3.listObjectsV2({ Bucket: "cdk-hnb659fds-assets-123456789012-eu-west-1" })).KeyCount,
+    ).toBe(1);
+  });
+
+  test("no stack fails when the service throttles, and the role is assumed once for all", async () => {
+    const account = await useApps();
+    const proxy = await useFaultProxy(account, {
+      before: ({ number }) => number > 10 && number <= 16 && "throttle",
+    });
+    const result = await account.deployApp(Object.fromEntries([..."ABCD"].map((name) => [name, plain()])), {
+      endpointUrl: proxy.url,
+    });
+    expect(result.outcome).toBe("succeeded");
+    expect(proxy.requests.some(({ fault }) => fault === "throttle")).toBe(true);
+    expect(account.count("AssumeRole")).toBe(1);
+  });
+
+  test("an interrupt says how to come back to each running stack, and starts no other", async () => {
+    const account = await useApps({ resources: { Topic: { hang: ["create"] } } });
+    const leaving = new AbortController();
+    const run = account.deployApp(
+      { A: plain(), B: plain(), C: plain() },
+      { concurrency: 2, signal: leaving.signal },
+    );
+    for (const name of ["A", "B"]) await run.seen(({ type, stack }) => type === "resource" && stack === name);
+    leaving.abort();
+    const { outcome, commands } = await run;
+    expect(outcome).toBe("interrupted");
+    expect(commands.map((words) => words.slice(0, 2).join(" "))).toEqual(["watch A", "watch B"]);
+    expect(await account.stackNames()).toEqual(["A", "B"]);
+  });
+
+  test("consent to lose one stack's data does not reach the same logical id in another", async () => {
+    const account = await useApps();
+    const app = (key) => ({
+      A: { Resources: { Orders: table(`a${key}`) } },
+      B: { Resources: { Orders: table(`b${key}`) } },
+    });
+    await account.deployApp(app(1));
+    const result = await account.deployApp(app(2), { allowDataLoss: ["A/Orders"] });
+    expect(outcomes(result)).toEqual({ A: "succeeded", B: "refused" });
+    expect(result.remedy).toContain("--allow-data-loss B/Orders");
+    expect(result.evidence[0]).toContain("B/TheOrders");
+    expect((await account.deployApp(app(2), { allowDataLoss: ["B/TheOrders"] })).outcome).toBe("succeeded");
+  });
+
+  test("a plan executes nothing and leaves no stack behind", async () => {
+    const account = await useApps();
+    const result = await account.planApp({ A: plain({ code: { "a.js": "" } }), B: plain({ needs: ["A"] }) });
+    expect(result.stacks.map(({ plan }) => plan.changes.length)).toEqual([2, 1]);
+    expect(
+      result.events.find(({ type, stack }) => type === "plan" && stack === "B").changes[0].constructPath,
+    ).toBe("B/TheTopic");
+    expect(account.count("ExecuteChangeSet") + account.count("PutObject")).toBe(0);
+    await expect.poll(account.stackNames).toEqual([]);
+  });
+});
+
+describe("destroying an app", () => {
+  const STACKS = {
+    Data: {
+      Resources: { Orders: table() },
+      Outputs: { Name: { Value: { Ref: "Orders" }, Export: { Name: "orders" } } },
+    },
+    Web: { needs: ["Data"], Resources: { Topic: topic({ DisplayName: { "Fn::ImportValue": "orders" } }) } },
+  };
+
+  test("one stack's guard keeps every stack, and with consent they go in reverse order", async () => {
+    const account = await useApps();
+    const app = tempApp(STACKS);
+    await account.deployApp(app);
+    expect(await account.destroyApp(app, { yes: true })).toMatchObject({
+      outcome: "refused",
+      code: "DATA_LOSS",
+    });
+    expect(await account.destroyApp(app, { allowDataLoss: ["Orders"] })).toMatchObject({
+      code: "CONSENT_NEEDED",
+    });
+    expect(await account.stackNames()).toEqual(["Data", "Web"]);
+
+    const { code, events } = await runCli(
+      ["destroy", "--app", app, "--all", "--yes", "--allow-data-loss", "Data/Orders", "--json"],
+      { env: account.env },
+    );
+    expect(code).toBe(0);
+    expect(events.filter(({ type }) => type === "stack-ended").map(({ stack }) => stack)).toEqual([
+      "Web",
+      "Data",
+    ]);
+    expect(await account.stackNames()).toEqual([]);
+    expect((await account.destroyApp(app)).outcome).toBe("unchanged");
+  });
+
+  test("a stack that was not named is never deleted for depending on one that was", async () => {
+    const account = await useApps();
+    await account.deployApp(STACKS);
+    const result = await account.destroyApp(STACKS, {
+      stacks: ["Data"],
+      yes: true,
+      allowDataLoss: ["Orders"],
+    });
+    expect(result).toMatchObject({ outcome: "refused", code: "EXPORT_IN_USE" });
+    expect(await account.stackNames()).toEqual(["Data", "Web"]);
+  });
+});
