@@ -58,5 +58,7 @@ function findCredentials({ profile, ask }: ConnectOptions, clientConfig: object)
       remedy: 'Run this on a terminal, or first: eval "$(aws configure export-credentials --format env)"',
     });
   }
-  return defaultProvider({ profile, clientConfig, mfaCodeProvider });
+  // Without a logger it prints a long warning whenever a named profile beats keys in the environment.
+  const logger = { debug() {}, info() {}, warn() {}, error() {} };
+  return defaultProvider({ profile, clientConfig, mfaCodeProvider, logger });
 }
