@@ -133,7 +133,7 @@ const CAUSES: Cause[] = [
     fits: (reason) => /unable to place a task|RESOURCE:|Capacity is unavailable/.test(reason),
     message: () => "There is no capacity to place the task.",
     remedy:
-      "Add instances or raise the account's quota, or ask for less CPU or memory. Fixed host ports and placement constraints also rule instances out.",
+      "Add instances or subnets in other zones, raise the account's quota, or ask for less CPU or memory. Fixed host ports and placement constraints also rule instances out.",
   },
   {
     code: "CONTAINER_EXITED",

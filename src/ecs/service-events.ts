@@ -7,7 +7,7 @@ export type ServiceMessage =
   | { kind: "unhealthy"; text: string; detail: string };
 
 export function readServiceMessage(message: string): ServiceMessage {
-  const text = message.replace(/^\(service [^)]*\) /, "");
+  const text = message.replace(/^\(service [^)]*\) | For more information, see .*$/g, "");
   if (/unable to place a task\. Reason: \w+Error/.test(text)) return { kind: "start-error", text };
   if (/unable to place a task|unable to stop or start tasks/.test(text)) return { kind: "unplaced", text };
   const detail = /is unhealthy in .* due to \(reason (.*)\)/.exec(text)?.[1];

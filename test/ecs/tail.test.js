@@ -449,6 +449,16 @@ describe("never costing the deploy", () => {
     expect(ecs.count(action)).toBe(1);
   });
 
+  test("throttling is waited out without a word", async () => {
+    const ecs = await rollingOut();
+    ecs.errors.DescribeTasks = "ThrottlingException";
+    ecs.tasks = [crashed(2)];
+    await until(() => expect(ecs.count("DescribeTasks")).toBeGreaterThan(3));
+    ecs.errors = {};
+    await until(() => expect(ecs.told("ecs-task-stopped")).toHaveLength(1));
+    expect(ecs.told("notice")).toEqual([]);
+  });
+
   test("a call that fails for a while costs one notice, and the tail recovers", async () => {
     const ecs = await rollingOut({ tasks: [crashed(2)], errors: { DescribeTasks: "ClientException" } });
     await until(() => expect(ecs.count("DescribeTasks")).toBeGreaterThan(1));

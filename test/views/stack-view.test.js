@@ -2,7 +2,7 @@ import xterm from "@xterm/headless";
 import fc from "fast-check";
 import picocolors from "picocolors";
 import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { failed, interrupted } from "../../src/core/errors.ts";
+import { failed, interrupted, refused } from "../../src/core/errors.ts";
 import { Board } from "../../src/views/stack/board.ts";
 import { linesAdded } from "../../src/views/stack/ecs-lines.ts";
 import { frameLines } from "../../src/views/stack/frame.ts";
@@ -215,9 +215,10 @@ describe("piped", () => {
     );
   });
 
-  test("a timeout repeats what had been found", async () => {
+  test("a timeout repeats what had been found, and a refusal does not", async () => {
     const { show, view, screen } = await piped();
     await show(...UPDATING, diagnosis());
+    view.failure(refused("DECLINED", ""));
     view.failure(interrupted("TIMED_OUT", ""));
     expect((await screen()).match(/Error: no database/g)).toHaveLength(2);
   });

@@ -29,6 +29,7 @@ export interface StackState {
   started?: Started;
   /** Paths of the resources that our plan changes. Absent when the operation is someone else's. */
   planned?: Set<string>;
+  seen: Set<string>;
   finished: Set<string>;
   inFlight: Map<string, InFlight>;
   rollouts: Map<string, Rollout>;
@@ -41,7 +42,12 @@ export class Board {
   readonly stacks = new Map<string, StackState>();
 
   stack(name: string): StackState {
-    const state = this.stacks.get(name) ?? { finished: new Set(), inFlight: new Map(), rollouts: new Map() };
+    const state = this.stacks.get(name) ?? {
+      seen: new Set(),
+      finished: new Set(),
+      inFlight: new Map(),
+      rollouts: new Map(),
+    };
     this.stacks.set(name, state);
     return state;
   }
@@ -72,6 +78,7 @@ export class Board {
     } else if (event.type === "resource") {
       const { path, resourceType, status, timestamp } = event;
       const started = state.inFlight.get(path)?.started ?? startedAt(timestamp);
+      state.seen.add(path);
       if (isBusy(status)) state.inFlight.set(path, { resourceType, status, started });
       else state.inFlight.delete(path);
       if (status.endsWith("_COMPLETE") && state.planned?.has(path)) state.finished.add(path);

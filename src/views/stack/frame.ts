@@ -10,6 +10,8 @@ const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 /** Below this, resource types and the longer words are left out. */
 const ROOMY_COLUMNS = 70;
 const MOST_ROWS = 24;
+/** Without a plan the names to come are unknown, so columns start wide enough for most. */
+const USUAL_LABEL_WIDTH = 20;
 
 export interface Canvas extends Size {
   style: Style;
@@ -45,11 +47,9 @@ export function resourceRow(
 }
 
 export function widestLabel(stack: string, board: Board, where?: { isUnderStack: boolean }): number {
-  const { planned = [], inFlight } = board.stack(stack);
-  return Math.max(
-    0,
-    ...[...planned, ...inFlight.keys()].map((path) => board.label(stack, path, where).length),
-  );
+  const { planned, seen } = board.stack(stack);
+  const widths = [...(planned ?? []), ...seen].map((path) => board.label(stack, path, where).length);
+  return Math.max(planned ? 0 : USUAL_LABEL_WIDTH, ...widths);
 }
 
 export const VERB_WIDTH = "cleaning up".length;

@@ -56,7 +56,8 @@ export function liveView(terminal: Terminal): View<StackEvent, StackResult> {
 function newsFilter(): (service: string, message: string) => boolean {
   const said = new Set<string>();
   return (service, message) => {
-    if (/unable to place|is unhealthy in|deployment failed|rolling back to/.test(message)) return false;
+    if (/unable to place|is unhealthy in|health checks|deployment failed|rolling back to/.test(message))
+      return false;
     const gist = `${service} ${message.replace(/\([^)]*\)|\d+/g, "")}`;
     return !said.has(gist) && Boolean(said.add(gist));
   };
@@ -64,7 +65,7 @@ function newsFilter(): (service: string, message: string) => boolean {
 
 function turnLines({ stack, status, reason }: EventOf<"stack-status">, { style }: Terminal): string[] {
   if (!isRollback(status) || !isBusy(status) || isCleaningUp(status)) return [];
-  const why = reason ? style.dim(` ${oneLine(reason)}`) : "";
+  const why = reason && reason !== "User Initiated" ? style.dim(` ${oneLine(reason)}`) : "";
   return [`${style.yellow("←")} ${style.bold(stack)} ${style.yellow("is rolling back.")}${why}`];
 }
 

@@ -41,6 +41,7 @@ export function resultLines(result: StackResult, board: Board, style: Style): st
 export function failureReportLines(error: StackwrightError, board: Board, style: Style): string[] {
   const report: Partial<StackReport> = error.details ?? {};
   if (report.stack && report.services) return reportLines({ ...report, stack: report.stack }, board, style);
+  if (error.outcome !== "interrupted" && error.outcome !== "failed") return [];
   return [...board.stacks].flatMap(([stack, { rollouts }]) =>
     [...rollouts].flatMap(([service, { diagnoses }]) =>
       [...diagnoses.values()].flatMap(({ failure }) => {
@@ -74,7 +75,7 @@ function verdictLines(verdict: EcsVerdict, service: string, style: Style): strin
   const revision = revisionOf(verdict.taskDefinition) || "the new revision";
   const colour = success ? style.yellow : style.red;
   const group = (failure: EcsFailure, when = "") => {
-    const count = failure.taskId ? plural(failure.count, "task") : plural(failure.count, "time");
+    const count = failure.taskId ? plural(failure.count, "task") : plural(failure.count, "try", "tries");
     const cause = `${colour(`${success ? "!" : "✗"} ${oneLine(failure.message)}`)} (${count}${when})`;
     return failureLines(`  ${cause}`, failure, style);
   };
