@@ -1,4 +1,4 @@
-import type { InitializeMiddleware } from "@smithy/types";
+import type { InitializeMiddleware, MetadataBearer } from "@smithy/types";
 
 const actions = new WeakMap<Error, string>();
 
@@ -30,7 +30,7 @@ export function isAccessDenied(error: unknown): error is Error {
 
 /** Whether an earlier try of the same call may have taken effect before its answer was lost. */
 export function wasRetried(error: unknown): boolean {
-  return ((error as { $metadata?: { attempts?: number } } | undefined)?.$metadata?.attempts ?? 1) > 1;
+  return (metadataOf(error)?.attempts ?? 1) > 1;
 }
 
 /** For `.catch`: an error that `matches` becomes `undefined`, and any other is thrown on. */
@@ -42,3 +42,11 @@ export function ignoring(matches: (error: unknown) => boolean): (error: unknown)
 }
 
 export const isMissingStack = (error: unknown) => isAwsError(error, "ValidationError", "does not exist");
+
+/** Whether AWS turned the one and only try of a call down, so that it surely had no effect. */
+export function wasRejected(error: unknown): boolean {
+  const status = metadataOf(error)?.httpStatusCode ?? 0;
+  return status >= 400 && status < 500 && !wasRetried(error);
+}
+
+const metadataOf = (error: unknown) => (error as Partial<MetadataBearer> | undefined)?.$metadata;

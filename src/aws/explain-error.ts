@@ -1,6 +1,6 @@
 import { failed, interrupted, invalid, messageOf, StackwrightError, systemCodeOf } from "../core/errors.ts";
 import type { Advice } from "../core/finding.ts";
-import { actionOf, isAccessDenied } from "./aws-errors.ts";
+import { actionOf, isAccessDenied, wasRejected } from "./aws-errors.ts";
 
 const NO_CREDENTIALS = /^(CredentialsProviderError|TokenProviderError)$/;
 const BAD_CREDENTIALS =
@@ -58,6 +58,7 @@ export async function withWayBack<T>(
   } catch (thrown) {
     if (thrown instanceof StackwrightError && thrown !== signal.reason) throw thrown;
     const error = explainError(thrown, signal);
+    if (isRejectedStart(thrown)) throw error;
     throw new StackwrightError(error.outcome === "interrupted" ? "interrupted" : "failed", {
       ...error.toFinding(),
       message: `${error.message.replace(/\.?$/, ".")} ${wayBack.message}`,
@@ -65,4 +66,9 @@ export async function withWayBack<T>(
       commands: wayBack.commands,
     });
   }
+}
+
+/** When the call that would have started an operation is turned down, nothing runs to come back to. */
+function isRejectedStart(error: unknown): boolean {
+  return wasRejected(error) && /:(ExecuteChangeSet|DeleteStack)$/.test(actionOf(error) ?? "");
 }

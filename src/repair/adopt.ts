@@ -9,7 +9,7 @@ import { learnLiveSecrets, learnSecrets } from "../diagnosis/secrets.ts";
 import type { Template } from "../template/template.ts";
 import { typeFacts } from "../template/type-facts.ts";
 import { adoptProcedure, importTemplate, isBlank, reportAdopted } from "./adoption.ts";
-import { requireIds, templateFlags } from "./consent.ts";
+import { templateFlags } from "./consent.ts";
 import { journaledSettings } from "./given-template.ts";
 import { holdsSecret } from "./journal/kept-text.ts";
 import type { AdoptRecord } from "./journal/record.ts";
@@ -17,8 +17,8 @@ import type { AdoptOptions, RepairResult } from "./options.ts";
 import { requireRepairable } from "./removal/preflight.ts";
 import { toLogicalIds } from "./removal/targets.ts";
 import { anotherRepairIsOpen, resumeOpen } from "./resume.ts";
-import { newRecord, Run } from "./run.ts";
-import { dryRunResult, presentProcedure, runProcedure } from "./runner.ts";
+import { newRecord } from "./run.ts";
+import { begin } from "./begin.ts";
 import { type Session, withSession } from "./session.ts";
 import { chooseUpload } from "./upload.ts";
 
@@ -62,23 +62,13 @@ export function repairAdopt(options: AdoptOptions): Promise<RepairResult> {
       },
       upload: await chooseUpload(session, [(await importTemplate(session, stack, body, resources)).body]),
     };
-    const procedure = adoptProcedure(record);
-    presentProcedure(session, procedure, record);
-    if (options.dryRun) return dryRunResult(session);
-
     const ids = asked.map(({ logicalId }) => logicalId);
-    await requireIds(session, {
-      finding: {
-        code: "CONSENT_NEEDED",
-        message: `This puts ${ids.join(", ")} under ${record.stackName}.`,
-        evidence: procedure.effects,
-      },
+    return begin(session, record, adoptProcedure(record), {
+      message: `This puts ${ids.join(", ")} under ${record.stackName}.`,
       ids,
       command: session.command("adopt", ...asked.map(pairOf), ...templateFlags(session)),
       confirmed: options.confirm && toLogicalIds(session, template, options.confirm),
     });
-    await given.input.publish?.(context.aws);
-    return runProcedure(await Run.begin(session, record), procedure);
   });
 }
 

@@ -1,13 +1,12 @@
 import { invalid } from "../core/errors.ts";
-import { requireIds, templateFlags } from "./consent.ts";
+import { templateFlags } from "./consent.ts";
 import type { RemovalRecord } from "./journal/record.ts";
 import type { RepairResult, TargetOptions } from "./options.ts";
 import { planRemoval } from "./removal/preflight.ts";
 import { removalProcedure } from "./removal/procedure.ts";
 import { targetsOf } from "./removal/templates.ts";
 import { anotherRepairIsOpen, resumeOpen } from "./resume.ts";
-import { Run } from "./run.ts";
-import { dryRunResult, presentProcedure, runProcedure } from "./runner.ts";
+import { begin } from "./begin.ts";
 import { withSession } from "./session.ts";
 
 /** Deletes resources and makes them anew, also those that were deleted by hand or whose name is pinned. */
@@ -32,20 +31,13 @@ async function remove(repair: RemovalRecord["repair"], options: TargetOptions): 
     }
     const planned = await planRemoval(session, repair, options.targets);
     const record = { ...planned.record, asked };
-    const procedure = removalProcedure(record);
-    presentProcedure(session, procedure, record);
-    if (options.dryRun) return dryRunResult(session);
-
     const ids = targetsOf(record);
     const message = `This ${repair === "recreate" ? "destroys and re-creates" : "forgets"} ${ids.join(", ")} in ${record.stackName}.`;
-    await requireIds(session, {
-      finding: { code: "CONSENT_NEEDED", message, evidence: procedure.effects },
+    return begin(session, record, removalProcedure(record), {
+      message,
       ids,
       command: session.command(repair, ...ids, ...templateFlags(session)),
       confirmed: planned.confirmed,
     });
-    // A resume may have only the journal, so whatever the template points at goes up before anything is removed.
-    if (repair === "recreate") await session.given?.input.publish?.(session.context.aws);
-    return runProcedure(await Run.begin(session, record), procedure);
   });
 }

@@ -6,8 +6,8 @@ import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import type { UnstickRecord } from "./journal/record.ts";
 import type { RepairOptions, RepairResult } from "./options.ts";
 import { resumeOpen } from "./resume.ts";
-import { newRecord, Run } from "./run.ts";
-import { dryRunResult, presentProcedure, runProcedure } from "./runner.ts";
+import { newRecord } from "./run.ts";
+import { begin } from "./begin.ts";
 import { foundStack, type Session, withSession } from "./session.ts";
 import { unstickProcedure, WAYS_OUT } from "./unsticking/procedure.ts";
 
@@ -26,9 +26,7 @@ export function repairUnstick(options: RepairOptions): Promise<RepairResult> {
       consented: [],
       leftBehind: [],
     };
-    const procedure = unstickProcedure(record);
-    presentProcedure(session, procedure, record);
-    return options.dryRun ? dryRunResult(session) : runProcedure(await Run.begin(session, record), procedure);
+    return begin(session, record, unstickProcedure(record));
   });
 }
 

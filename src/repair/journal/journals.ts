@@ -44,11 +44,11 @@ export async function journalsOf(aws: Aws, stack: StackKey, location: string | u
   const byName = `${stack.account}/${aws.region}/${stack.name}`;
   const byId = `${byName}.${parseArn(stack.id ?? "").resource.split("/")[2] ?? "uncreated"}`;
   const keys = {
-    unstick: `${byId}.unstick.json`,
     recreate: `${byId}.json`,
     forget: `${byId}.json`,
     abandoned: `${byId}.abandoned.json`,
-    // An adoption can begin before its stack has an id.
+    // An adoption can begin before its stack has an id, and an unstick can end after the stack has gone.
+    unstick: `${byName}.unstick.json`,
     adopt: `${byName}.adopt.json`,
   };
   const of = (repair: keyof typeof keys) => openJournal(store, keys[repair], REPAIR_FORMAT);

@@ -27,10 +27,10 @@ const restoringProperty = ({ resourceType }: Leaving) => typeFacts(resourceType)
 /** The ordinary deploy, with its guards and its ECS tail. It pauses instead if a database would come up empty. */
 export function convergeStep(record: RemovalRecord): Step<RemovalRecord> {
   const pauses = snapshotted(record).length > 0 && !record.startEmpty;
-  const deploy = `eploy ${record.given ? "your template" : "the original template"}`;
+  const title = `Deploy ${record.given ? "your template" : "the original template"}`;
   return {
     name: "converge",
-    title: pauses ? `Pause until a template restores the snapshot, then d${deploy}` : `D${deploy}`,
+    title: pauses ? `${title}, pausing first if a database would come up empty` : title,
     isDone: async (run) => (await outcomeOfStep(run, "converge"))?.status === "UPDATE_COMPLETE",
     async apply(run) {
       const { context, options, given } = run.session;
@@ -123,7 +123,7 @@ async function pause(run: RemovalRun, resources: Leaving[]): Promise<RepairResul
     outcome: "attention",
     stack: stackName,
     code: "REPAIR_PAUSED",
-    message: `Paused, so that nothing comes up on an empty ${resources.map(({ logicalId }) => logicalId).join(", ")}.`,
+    message: `Paused before ${resources.map(({ logicalId }) => logicalId).join(", ")} comes back empty.`,
     evidence: snapshots.map(({ logicalId, snapshotId, property }, index) => {
       const name = snapshotId ?? `<the newest snapshot of ${resources[index]?.physicalId}>`;
       return `${logicalId} is restored by the property ${property}: ${name}`;
