@@ -7,6 +7,7 @@ import { MASK } from "../core/mask.ts";
 import { didYouMean } from "../core/words.ts";
 import { isNoEcho } from "../diagnosis/secrets.ts";
 import type { DeployInput } from "../sources/deploy-input.ts";
+import type { Template } from "../template/template.ts";
 
 /** A parameter that is not given keeps its live value, which AWS would otherwise reset to the default. */
 export function parametersToSend(input: DeployInput, live: LiveParameter[]): ChangeSetRequest["parameters"] {
@@ -42,4 +43,21 @@ export function unknownParameters({ template, parameters = {} }: DeployInput): F
       code: "UNKNOWN_PARAMETER",
       message: `The template has no parameter ${key}, so its value is not used.${didYouMean(key, declared)}`,
     }));
+}
+
+/** `--parameter-overrides` for a suggested command. A secret shows as the mask, which is refused until filled in. */
+export function overrideFlags(
+  parameters: Record<string, string> = {},
+  template?: Template,
+  live: LiveParameter[] = [],
+): string[] {
+  const isSecret = (key: string) =>
+    isNoEcho(own(template?.Parameters, key)) || live.some((one) => one.key === key && one.value === MASK);
+  // A key that the template lacks may be another stack's secret, from a shared file.
+  const isUsed = (key: string) =>
+    template ? own(template.Parameters, key) : live.some((one) => one.key === key);
+  const words = Object.entries(parameters)
+    .filter(([key]) => isUsed(key))
+    .map(([key, value]) => `${key}=${isSecret(key) ? MASK : value}`);
+  return words.length > 0 ? ["--parameter-overrides", ...words] : [];
 }

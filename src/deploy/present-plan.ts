@@ -1,7 +1,6 @@
 import type { ChangeSet } from "../aws/change-set.ts";
 import { isUncreated } from "../aws/review-change-set.ts";
 import type { LiveStack } from "../aws/stacks.ts";
-import { own } from "../core/data.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Command } from "../core/finding.ts";
 import { MASK } from "../core/mask.ts";
@@ -9,11 +8,11 @@ import { lossesOfChangeSet } from "../diagnosis/data-loss.ts";
 import { explainEarlyFailure } from "../diagnosis/plan/early-failure.ts";
 import { foresee, refusalFor } from "../diagnosis/plan/foresee.ts";
 import { type KnownStack, readStackChanges } from "../diagnosis/plan/stack-changes.ts";
-import { isNoEcho } from "../diagnosis/secrets.ts";
 import type { DeployInput } from "../sources/deploy-input.ts";
 import type { Template } from "../template/template.ts";
 import type { DeployPolicy } from "./deploy-stack.ts";
 import type { StackContext } from "./follow.ts";
+import { overrideFlags } from "./parameters.ts";
 import { type Plan, plannedChanges } from "./plan-summary.ts";
 
 /** Shows what a change set does, and refuses when it is certain to fail. One left for review is only warned of. */
@@ -73,14 +72,11 @@ function sourceFlagsOf(
   template: Template,
   live: LiveStack | undefined,
 ): Command {
-  const overrides = Object.entries(parameters ?? {}).flatMap(([key, value]) => {
-    const declared = own(template.Parameters, key);
-    if (!isNoEcho(declared)) return declared ? [`${key}=${value}`] : [];
-    return live?.parameters.some((parameter) => parameter.key === key) ? [] : [`${key}=${MASK}`];
-  });
+  const kept = new Set(live?.parameters.filter(({ value }) => value === MASK).map(({ key }) => key));
+  const given = Object.entries(parameters ?? {}).filter(([key]) => !kept.has(key));
   return [
     ...(app ? ["--app", app] : ["--template-file", templateFile ?? "TEMPLATE"]),
-    ...(overrides.length > 0 ? ["--parameter-overrides", ...overrides] : []),
+    ...overrideFlags(Object.fromEntries(given), template),
     ...(capabilities?.length ? ["--capabilities", ...capabilities] : []),
   ];
 }

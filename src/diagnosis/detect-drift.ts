@@ -97,9 +97,8 @@ async function judgeSkipped(
   skipped: { reason: string; wasDenied?: boolean },
 ): Promise<Verdict> {
   const unchecked = (reason: string) => ({ ...skipped, status: "NOT_CHECKED", reason }) as const;
-  // A busy stack deletes things itself, and a resource that failed to be made was never there.
-  const shouldExist = !isBusy(stack.status) && resource.status !== "CREATE_FAILED";
-  if (!shouldExist || !isKnownIdentifier(resource.resourceType, resource.physicalId ?? ""))
+  // A busy stack deletes things itself.
+  if (isBusy(stack.status) || !isKnownIdentifier(resource.resourceType, resource.physicalId ?? ""))
     return unchecked(skipped.reason);
   const probe = await probeResource(aws, resource);
   if (probe.state === "absent") return { status: "DELETED" };

@@ -107,7 +107,10 @@ async function examineDeletions(aws: Aws, tree: [StackNode, ...StackNode[]]): Pr
     message: `Could not tell whether ${plural(unchecked.length, "resource")} still ${unchecked.length === 1 ? "exists" : "exist"}.`,
     evidence: unchecked.map(({ path, reason }) => `${path}: ${reason}`),
   };
-  return { findings: await deletedFindings(aws, tree[0], drifts), notes: unchecked.length > 0 ? [note] : [] };
+  return {
+    findings: await deletedFindings(aws, tree[0].stack, drifts),
+    notes: unchecked.length > 0 ? [note] : [],
+  };
 }
 
 async function unlessDenied(what: string, steps: () => Promise<Examination[]>): Promise<Examination[]> {

@@ -46,7 +46,7 @@ async function checkStack(aws: Aws, stack: LiveStack): Promise<DriftReport> {
   const drifts = (await Promise.all(tree.map((node) => compareResources(aws, node)))).flat();
   const resources = drifts.filter(({ status }) => status === "MODIFIED" || status === "DELETED");
   const mends = [
-    ...(await deletedFindings(aws, tree[0], resources)),
+    ...(await deletedFindings(aws, stack, resources)),
     ...modifiedFindings(aws, stack.name, resources),
   ];
   const obstacle = stuckFinding(aws, stack) ?? openRepairFinding(aws, stack);

@@ -5,7 +5,7 @@ import { NESTED_STACK } from "../aws/stack-status.ts";
 import { findStack, type LiveResource, type LiveStack, listResources } from "../aws/stacks.ts";
 import { inheritSecrets } from "./conceal.ts";
 
-/** A root stack or one nested in it, with the resources that CloudFormation believes it has. */
+/** A root stack or one nested in it, with the resources that CloudFormation believes it has made. */
 export interface StackNode {
   stack: LiveStack;
   /** Where it sits under the root, as in `Backend/Data`. Empty for the root. */
@@ -23,7 +23,10 @@ export async function readStackTree(
   stack: LiveStack,
   parent?: { node: StackNode; logicalId: string },
 ): Promise<[StackNode, ...StackNode[]]> {
-  const resources = (await listResources(aws, stack.id)).filter(isInPlace);
+  const resources = (await listResources(aws, stack.id)).filter(
+    (resource) =>
+      isInPlace(resource) && (resource.status !== "CREATE_FAILED" || resource.resourceType === NESTED_STACK),
+  );
   async function readTemplate() {
     const deployed = await readDeployedTemplate(aws, stack.id, stack.parameters);
     const scope = { ...deployed, physicalIds: physicalIdsOf(resources) };

@@ -1,5 +1,6 @@
 import { refused } from "../core/errors.ts";
 import { advise, type Command, type Finding } from "../core/finding.ts";
+import { overrideFlags } from "../deploy/parameters.ts";
 import type { Session } from "./session.ts";
 
 export interface ConsentRequest {
@@ -28,15 +29,21 @@ export async function requireIds({ context }: Session, { finding, ids, command, 
   }
 }
 
-/** The flags that gave the user's template, to repeat in a suggested command. Parameter values are left out. */
-export function templateFlags({ options }: Session): string[] {
-  const { templateFile, app, capabilities, s3Bucket, startEmpty, allowDataLoss } = options;
+/** The flags that gave the user's template, to repeat in a suggested command. */
+export function templateFlags(session: Session): string[] {
+  const { templateFile, app, capabilities, s3Bucket, startEmpty, allowDataLoss } = session.options;
   return [
     ...(templateFile ? ["--template-file", templateFile] : []),
     ...(app ? ["--app", app] : []),
+    ...parameterFlags(session),
     ...(capabilities?.length ? ["--capabilities", ...capabilities] : []),
     ...(allowDataLoss?.length ? ["--allow-data-loss", ...allowDataLoss] : []),
     ...(s3Bucket ? ["--s3-bucket", s3Bucket] : []),
     ...(startEmpty ? ["--start-empty"] : []),
   ];
+}
+
+/** Left out, a parameter would keep its live value, and the suggested command would do something else. */
+export function parameterFlags({ options, given, found }: Session): string[] {
+  return overrideFlags(options.parameters, given?.input.template, found?.parameters);
 }

@@ -3,16 +3,14 @@ import type { LiveStack } from "../aws/stacks.ts";
 import type { Finding } from "../core/finding.ts";
 import { deletedFindings, modifiedFindings } from "../diagnosis/mend.ts";
 import type { ResourceDrift } from "../diagnosis/reports.ts";
-import { readStackTree } from "../diagnosis/stack-tree.ts";
 import type { RepairResult } from "./options.ts";
 
 export async function driftFindings(aws: Aws, stack: LiveStack, drifts: ResourceDrift[]): Promise<Finding[]> {
-  const [root] = drifts.some(({ status }) => status === "DELETED") ? await readStackTree(aws, stack) : [];
   const evidence = drifts.flatMap(({ path, differences = [] }) =>
     differences.map((one) => `${path}: ${one.path} differs`),
   );
   return [
-    ...(root ? await deletedFindings(aws, root, drifts) : []),
+    ...(await deletedFindings(aws, stack, drifts)),
     ...modifiedFindings(aws, stack.name, drifts).map((finding) => ({ ...finding, evidence })),
   ];
 }

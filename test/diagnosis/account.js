@@ -1,7 +1,7 @@
 import { expect, vi } from "vitest";
 import { runCli } from "../support/cli.js";
 import { tempFile } from "../support/files.js";
-import { useAccount } from "../support/stacks.js";
+import { useRepairs } from "../support/repairs.js";
 
 export const queue = (Properties = {}, rest = {}) => ({ Type: "AWS::SQS::Queue", Properties, ...rest });
 export const arnOf = (logicalId) => ({ "Fn::GetAtt": [logicalId, "Arn"] });
@@ -42,7 +42,7 @@ export const eventually = (check) => vi.waitUntil(check, { timeout: 30_000, inte
 
 /** An account, with the things that people do to it by hand. */
 export async function useTroubledAccount(scenario, options) {
-  const account = await useAccount(scenario, options);
+  const account = await useRepairs(undefined, { scenario, ...options });
   const { cloudControl } = account;
   const real = (logicalId) => account.resources().findLast((resource) => resource.logicalId === logicalId);
   const address = ({ type, identifier }) => ({ TypeName: type, Identifier: identifier });

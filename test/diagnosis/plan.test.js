@@ -70,7 +70,7 @@ describe("a pinned name", () => {
     });
     await account.given(await nesting("one"));
     const refusal = await expectRefusal(account, await nesting("two"), "PINNED_NAME");
-    expect(refusal.remedy).toContain("Data/Db takes two deploys");
+    expect(refusal.remedy).toContain("No repair can make Data/Db anew");
     expect(refusal.commands).toBeUndefined();
   });
 

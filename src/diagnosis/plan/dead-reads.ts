@@ -45,7 +45,7 @@ export const checkDeadReads: Check = async ({ aws }, stack) => {
         evidence: [...new Set(uses.map(({ why }) => why))],
         remedy: "Take it out of the template, or bring it back with stackwright repair recreate.",
         isCertain,
-        recreate: [path],
+        recreate: path,
       };
     });
   return [...predictions, ...(doubts.length > 0 ? [notChecked("RESOURCE_DELETED", ...doubts)] : [])];

@@ -1,7 +1,7 @@
 import { invalid, messageOf, refused, type StackwrightError } from "../../core/errors.ts";
 import type { Finding } from "../../core/finding.ts";
 import { didYouMean } from "../../core/words.ts";
-import { recreateAdvice } from "../mend.ts";
+import { recreateAdvice } from "../recreate-advice.ts";
 import { checkDeadReads } from "./dead-reads.ts";
 import { checkExports } from "./exports.ts";
 import { checkImports } from "./imports.ts";
@@ -53,31 +53,29 @@ export async function foresee(input: CheckInput, skipped: readonly string[]): Pr
       }),
     );
   const predictions = (await Promise.all(runs)).flat();
+  const failures = predictions.filter(({ isCertain }) => isCertain);
+  const warnings = predictions.filter(({ isCertain }) => !isCertain);
   return {
-    failures: withRecreateAdvice(
-      input,
-      predictions.filter(({ isCertain }) => isCertain),
-    ).map(toFinding),
-    warnings: predictions.filter(({ isCertain }) => !isCertain).map(toFinding),
+    failures: (await withRecreateAdvice(input, failures, warnings)).map(toFinding),
+    warnings: warnings.map(toFinding),
   };
 }
 
 export const toFinding = ({ isCertain, recreate, ...finding }: Prediction): Finding => finding;
 
 /** Of two repairs, each would converge into the other's failure. So there is one, on the last that needs it. */
-function withRecreateAdvice(
-  { aws, stacks: [root], sourceFlags }: CheckInput,
+async function withRecreateAdvice(
+  { aws, stacks: [{ live }], sourceFlags }: CheckInput,
   failures: Prediction[],
-): Prediction[] {
+  warnings: Prediction[],
+): Promise<Prediction[]> {
   const needing = failures.filter(({ recreate }) => recreate);
-  if (needing.length === 0) return failures;
+  if (!live || needing.length === 0) return failures;
+  const pathsOf = (some: Prediction[]) => some.flatMap(({ recreate }) => recreate ?? []);
+  const dead = pathsOf([...failures, ...warnings].filter(({ code }) => code === "RESOURCE_DELETED"));
   const isReplacing = needing.some(({ code }) => code === "PINNED_NAME");
-  const { remedy, commands } = recreateAdvice(
-    aws,
-    { stack: root.name, template: root.before?.template },
-    needing.flatMap(({ recreate = [] }) => recreate),
-    isReplacing ? sourceFlags : [],
-  );
+  const wanted = { paths: [...pathsOf(needing), ...dead], dead };
+  const { remedy, commands } = await recreateAdvice(aws, live, wanted, isReplacing ? sourceFlags : []);
   const lead = isReplacing
     ? "Give it a new name. Or keep the name, and have it deleted before it is made again."
     : "Take it out of the template. Or bring it back, then run this deploy again.";

@@ -46,7 +46,7 @@ export const checkPinnedNames: Check = (_, stack) =>
       evidence: [`Changing ${causes.join(", ") || "it"} takes a new resource, made before the old one goes.`],
       remedy: "Give it a new name, or replace it under the same name with stackwright repair recreate.",
       isCertain,
-      recreate: [path],
+      recreate: path,
     };
   });
 

@@ -6,8 +6,8 @@ import type { StackChange } from "./stack-changes.ts";
 /** Something that a deploy will or may run into. Only a certain failure stops it. */
 export interface Prediction extends Finding {
   isCertain: boolean;
-  /** The paths that `repair recreate` must take. One repair takes those of all predictions. */
-  recreate?: string[];
+  /** The path that `repair recreate` must take. One repair takes those of all predictions. */
+  recreate?: string;
 }
 
 export interface CheckInput {

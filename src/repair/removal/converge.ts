@@ -9,6 +9,7 @@ import { parseLiveTemplate } from "../../template/parse.ts";
 import type { Template } from "../../template/template.ts";
 import { typeFacts } from "../../template/type-facts.ts";
 import { outcomeOfStep } from "../attempts.ts";
+import { parameterFlags } from "../consent.ts";
 import { journaledSettings } from "../given-template.ts";
 import { keep } from "../journal/kept-text.ts";
 import type { Leaving, RemovalRecord } from "../journal/record.ts";
@@ -114,11 +115,15 @@ async function pause(run: RemovalRun, resources: Leaving[]): Promise<RepairResul
   const { stackName, command, options } = run.session;
   const snapshots = await snapshotsOf(run, resources);
   const source = options.app ? ["--app", options.app] : ["--template-file", options.templateFile ?? "FILE"];
+  const overrides = parameterFlags(run.session);
   const restore = [
     "Add that to your template, and keep it there for good: changing it later replaces the resource. Then:",
-    `  ${commandLine(command("resume", ...source))}`,
+    `  ${commandLine(command("resume", ...source, ...overrides))}`,
   ];
-  const { remedy, commands } = advise("Or go on without the data:", command("resume", "--start-empty"));
+  const { remedy, commands } = advise(
+    "Or go on without the data:",
+    command("resume", ...overrides, "--start-empty"),
+  );
   return {
     outcome: "attention",
     stack: stackName,

@@ -1,10 +1,9 @@
-import { readDeployedTemplate } from "../../aws/deployed-template.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
 import { failed } from "../../core/errors.ts";
 import { advise, type Finding } from "../../core/finding.ts";
 import { detectDrift } from "../../diagnosis/detect-drift.ts";
-import { recreateAdvice } from "../../diagnosis/mend.ts";
+import { revertCommand } from "../../diagnosis/mend.ts";
 import { settledStack } from "../attempts.ts";
 import { driftFindings, resultWith } from "../drift-check.ts";
 import type { UnstickRecord } from "../journal/record.ts";
@@ -76,15 +75,15 @@ async function checkSkipped({ record, session }: Run<UnstickRecord>, stack: Live
   const findings = await driftFindings(aws, stack, drifts);
   const unchecked = drifts.filter(({ status }) => status === "NOT_CHECKED");
   if (unchecked.length === 0) return findings;
-  const { template } = await readDeployedTemplate(aws, stack.id, stack.parameters);
   const paths = unchecked.map(({ path }) => path);
-  const { remedy, commands } = recreateAdvice(aws, { stack: stack.name, template }, paths);
   const finding = {
     code: "SKIPPED_UNCHECKED",
     message: `${paths.join(", ")} was skipped, and may still have the failed update's values.`,
     evidence: unchecked.map(({ path, reason }) => `${path}: ${reason}`),
-    remedy: `The next deploy that changes it sets them right. Or make it anew. ${remedy}`,
-    commands,
+    ...advise(
+      "If it cannot be updated any more, use repair recreate. Otherwise this sets the template's values in place:",
+      revertCommand(aws, stack.name),
+    ),
   };
   return [...findings, finding];
 }

@@ -1,0 +1,97 @@
+import { childPath } from "../aws/change-set.ts";
+import type { Aws } from "../aws/connection.ts";
+import type { LiveStack } from "../aws/stacks.ts";
+import { own } from "../core/data.ts";
+import { StackwrightError } from "../core/errors.ts";
+import { type Advice, advise, type Command } from "../core/finding.ts";
+import { findCoRemovals } from "../template/co-removal.ts";
+import { readsResource } from "../template/dead-references.ts";
+import { resolveStatic, type StaticScope } from "../template/evaluate.ts";
+import { listReferences, type Reference } from "../template/references.ts";
+import { effectiveDeletionPolicy, getsSnapshot, typeFacts } from "../template/type-facts.ts";
+import { readStackTree } from "./stack-tree.ts";
+
+interface Wanted {
+  /** What must be made anew. */
+  paths: string[];
+  /** What is known to be gone. */
+  dead: string[];
+}
+
+interface Layout {
+  scope: StaticScope;
+  references: Reference[];
+  /** The paths of the resources that hold data, dead or alive. */
+  withData: string[];
+}
+
+const topOf = (path: string) => path.split("/")[0] ?? path;
+
+/** The `repair recreate` that the guards accept for these paths, what it takes along, and what to do where none would. */
+export async function recreateAdvice(
+  aws: Aws,
+  stack: LiveStack,
+  wanted: Wanted,
+  sourceFlags: Command = [],
+): Promise<Advice> {
+  const layout = await readLayout(aws, stack).catch(() => aws.signal.throwIfAborted());
+  const paths = [...new Set(wanted.paths)];
+  const outOfReach = layout ? paths.filter((path) => !canRecreate(layout, path, wanted.dead)) : [];
+  const reachable = paths.filter((path) => !outOfReach.includes(path));
+  const named = [...new Set(reachable.map(topOf))];
+  const targets = layout ? withReferrers(layout, named) : named;
+  const bystanders = targets.filter((id) => !paths.includes(id));
+  const lost = bystanders.filter((id) => layout?.withData.includes(id));
+  const rename = "a new logical id, and a new name if it has one, and deploy";
+  const words = [
+    outOfReach.length > 0 &&
+      `No repair can make ${outOfReach.join(", ")} anew without risking other data. Give it ${rename}.`,
+    bystanders.length > 0 &&
+      `Recreating also destroys and makes again what holds or refers to it: ${bystanders.join(", ")}.`,
+    lost.length > 0 && `That loses the data in ${lost.join(", ")}.`,
+    bystanders.length > 0 && `To spare those, give it ${rename} instead.`,
+    targets.length > 0 && "This shows what it would destroy, and asks first:",
+  ];
+  const command = aws.command("repair", "recreate", stack.name, ...targets, ...sourceFlags);
+  return advise(words.filter(Boolean).join("\n"), ...(targets.length > 0 ? [command] : []));
+}
+
+async function readLayout(aws: Aws, stack: LiveStack): Promise<Layout> {
+  const tree = await readStackTree(aws, stack);
+  const scope = await tree[0].template();
+  const withData = tree.flatMap(({ path, resources }) =>
+    resources.flatMap(({ logicalId, resourceType }) =>
+      typeFacts(resourceType).holdsData ? [childPath(path, logicalId)] : [],
+    ),
+  );
+  return { scope, references: listReferences(scope.template).filter(readsResource), withData };
+}
+
+/** The targets, and whatever refers to them, however indirectly, that leaves the stack only when it is named. */
+function withReferrers({ scope, references }: Layout, targets: string[]): string[] {
+  try {
+    findCoRemovals(scope.template, references, targets, "");
+    return targets;
+  } catch (error) {
+    if (!(error instanceof StackwrightError)) throw error;
+    return [...targets, ...(error.details as { referrers: string[] }).referrers];
+  }
+}
+
+/** A repair deletes no nested stack with data in it, and cannot change the policy of what reads a dead resource. */
+function canRecreate(layout: Layout, path: string, dead: string[]): boolean {
+  const { scope, references, withData } = layout;
+  const leaving = withReferrers(layout, [topOf(path)]).filter((id) => !dead.includes(id));
+  const isDataInside = withData.some(
+    (one) => one.includes("/") && leaving.includes(topOf(one)) && !dead.includes(one),
+  );
+  const isFlipDoomed = references.some(({ from, to }) => {
+    const resource = dead.includes(to) && leaving.includes(from) && own(scope.template.Resources, from);
+    if (!resource) return false;
+    return (
+      resolveStatic(effectiveDeletionPolicy(resource), scope) !==
+      (getsSnapshot(resource) ? "Snapshot" : "Delete")
+    );
+  });
+  return !isDataInside && !isFlipDoomed;
+}
