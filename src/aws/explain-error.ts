@@ -57,8 +57,8 @@ export async function withWayBack<T>(
     return await steps();
   } catch (thrown) {
     if (thrown instanceof StackwrightError && thrown !== signal.reason) throw thrown;
+    if (isRejectedStart(thrown)) throw thrown;
     const error = explainError(thrown, signal);
-    if (isRejectedStart(thrown)) throw error;
     throw new StackwrightError(error.outcome === "interrupted" ? "interrupted" : "failed", {
       ...error.toFinding(),
       message: `${error.message.replace(/\.?$/, ".")} ${wayBack.message}`,
@@ -69,6 +69,6 @@ export async function withWayBack<T>(
 }
 
 /** When the call that would have started an operation is turned down, nothing runs to come back to. */
-function isRejectedStart(error: unknown): boolean {
+export function isRejectedStart(error: unknown): boolean {
   return wasRejected(error) && /:(ExecuteChangeSet|DeleteStack)$/.test(actionOf(error) ?? "");
 }

@@ -9,10 +9,11 @@ import {
 import { failed, invalid, refused, type StackwrightError } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
 import { easeOff, poll } from "../core/poll.ts";
-import { ignoring, isAwsError, wasRetried } from "./aws-errors.ts";
+import { ignoring, isAwsError, wasRejected, wasRetried } from "./aws-errors.ts";
 import { allChanges, type ChangeSet } from "./change-set.ts";
 import type { Aws } from "./connection.ts";
 import { type ChangeSetAddress, describeChangeSet, validationProblems } from "./describe-change-set.ts";
+import { isRejectedStart } from "./explain-error.ts";
 import { allItems } from "./paging.ts";
 import { IN_REVIEW } from "./stack-status.ts";
 import { findStack, type LiveStack } from "./stacks.ts";
@@ -55,22 +56,26 @@ export async function reviewChangeSet<T>(
     ChangeSetName: request.name ?? newToken(),
     StackName: request.basis?.id ?? request.stackName,
   };
-  let isKept = false;
+  let needsDiscarding = true;
   try {
-    address = await create(aws, request, address);
+    address = await create(aws, request, address).catch((error: unknown) => {
+      needsDiscarding = !wasRejected(error);
+      throw explainRejection(aws, error, request.stackName);
+    });
     const [changeSet] = await Promise.all([
       describeChangeSet(aws, address),
       requireSameStack(aws, request.basis),
     ]);
     await requireUsable(aws, changeSet);
     return await review(changeSet, () => {
-      isKept = true;
+      needsDiscarding = false;
     });
   } catch (error) {
+    if (isRejectedStart(error)) needsDiscarding = true;
     throw isAwsError(error, "ChangeSetNotFoundException") ? overtaken(aws, request.stackName) : error;
   } finally {
     // What went wrong matters more than a change set that could not be tidied away.
-    if (!isKept) await discard(aws.forCleanup(), address, request).catch(() => {});
+    if (needsDiscarding) await discard(aws.forCleanup(), address, request).catch(() => {});
   }
 }
 
@@ -159,7 +164,7 @@ async function create(
     return { ChangeSetName: Id, StackName: StackId };
   } catch (error) {
     if (wasRetried(error) && isAwsError(error, "AlreadyExistsException")) return address;
-    throw explainRejection(aws, error, request.stackName);
+    throw error;
   }
 }
 

@@ -81,7 +81,11 @@ export function superviseUpdate(
   }
 
   function offer(service: string, count: number): Finding {
-    const evidence = `${service} has failed ${times(count)}, and CloudFormation may wait up to three hours.`;
+    const isRollingBack = tail.rollbackVerdicts().some((verdict) => verdict.service === service);
+    const outlook = isRollingBack
+      ? "CloudFormation has yet to notice ECS's rollback"
+      : "CloudFormation may wait up to three hours";
+    const evidence = `${service} has failed ${times(count)}, and ${outlook}.`;
     if (reader.status === CANCELLABLE) {
       const advice = advise("To roll back now:", aws.command("cancel", stack));
       return { code: "ROLLOUT_FAILING", message: evidence, ...advice };

@@ -117,5 +117,10 @@ function toFact({
 export function describeFact({ path, resourceType, status, reason }: ResourceFact): string {
   return path === ""
     ? (reason ?? status)
-    : `${path} (${resourceType}) ${status}${reason ? `: ${reason}` : ""}`;
+    : `${path} (${resourceType}) ${status}${reason ? `: ${unwrapped(reason)}` : ""}`;
+}
+
+/** CloudFormation wraps a service's own error in words that are the same every time. */
+export function unwrapped(reason: string): string {
+  return /^Resource handler returned message: "(.*)" \(RequestToken: /s.exec(reason)?.[1] ?? reason;
 }

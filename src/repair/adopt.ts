@@ -9,6 +9,7 @@ import { learnLiveSecrets, learnSecrets } from "../diagnosis/secrets.ts";
 import type { Template } from "../template/template.ts";
 import { typeFacts } from "../template/type-facts.ts";
 import { adoptProcedure, importTemplate, isBlank, reportAdopted } from "./adoption.ts";
+import { begin } from "./begin.ts";
 import { templateFlags } from "./consent.ts";
 import { journaledSettings } from "./given-template.ts";
 import { holdsSecret } from "./journal/kept-text.ts";
@@ -18,7 +19,6 @@ import { requireRepairable } from "./removal/preflight.ts";
 import { toLogicalIds } from "./removal/targets.ts";
 import { anotherRepairIsOpen, resumeOpen } from "./resume.ts";
 import { newRecord } from "./run.ts";
-import { begin } from "./begin.ts";
 import { type Session, withSession } from "./session.ts";
 import { chooseUpload } from "./upload.ts";
 

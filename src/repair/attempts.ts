@@ -63,7 +63,9 @@ export async function outcomeOfStep(
 ): Promise<(OperationSummary & { startedAt: string }) | undefined> {
   const { aws } = session.context;
   for (const attempt of record.attempts.filter((one) => one.step === step).reverse()) {
-    const operation = await findOperationByToken(aws, stackOf(record), attempt).catch(ignoring(isMissingStack));
+    const operation = await findOperationByToken(aws, stackOf(record), attempt).catch(
+      ignoring(isMissingStack),
+    );
     if (operation) return { ...(await summarise(aws, operation)), startedAt: operation[0].timestamp };
   }
   return undefined;

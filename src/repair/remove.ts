@@ -1,4 +1,5 @@
 import { invalid } from "../core/errors.ts";
+import { begin } from "./begin.ts";
 import { templateFlags } from "./consent.ts";
 import type { RemovalRecord } from "./journal/record.ts";
 import type { RepairResult, TargetOptions } from "./options.ts";
@@ -6,7 +7,6 @@ import { planRemoval } from "./removal/preflight.ts";
 import { removalProcedure } from "./removal/procedure.ts";
 import { targetsOf } from "./removal/templates.ts";
 import { anotherRepairIsOpen, resumeOpen } from "./resume.ts";
-import { begin } from "./begin.ts";
 import { withSession } from "./session.ts";
 
 /** Deletes resources and makes them anew, also those that were deleted by hand or whose name is pinned. */

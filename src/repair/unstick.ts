@@ -3,11 +3,11 @@ import type { LiveStack } from "../aws/stacks.ts";
 import { refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
+import { begin } from "./begin.ts";
 import type { UnstickRecord } from "./journal/record.ts";
 import type { RepairOptions, RepairResult } from "./options.ts";
 import { resumeOpen } from "./resume.ts";
 import { newRecord } from "./run.ts";
-import { begin } from "./begin.ts";
 import { foundStack, type Session, withSession } from "./session.ts";
 import { unstickProcedure, WAYS_OUT } from "./unsticking/procedure.ts";
 

@@ -4,6 +4,7 @@ import type { StackReport, StackResult } from "../deploy/events.ts";
 import type { RepairEvent } from "../repair/events.ts";
 import type { RepairResult } from "../repair/options.ts";
 import { findingLines } from "./finding.ts";
+import { linePrinter } from "./line-printer.ts";
 import { repairView } from "./repair-view.ts";
 import { stackView } from "./stack-view.ts";
 import type { Terminal } from "./terminal.ts";
@@ -25,7 +26,7 @@ export interface DemoResult {
 export async function demoView(terminal: Terminal): Promise<View<DemoEvent, DemoResult>> {
   const { style } = terminal;
   const view = await stackView(terminal);
-  const print = terminal.isLive ? (await import("./live-region.ts")).printWrapped : printPlain;
+  const print = await linePrinter(terminal);
   const repair = await repairView(terminal, view);
   let step = 0;
 
@@ -59,5 +60,3 @@ export async function demoView(terminal: Terminal): Promise<View<DemoEvent, Demo
       ]),
   };
 }
-
-const printPlain = (terminal: Terminal, lines: string[]) => terminal.print(...lines);

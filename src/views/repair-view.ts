@@ -1,6 +1,7 @@
 import type { RepairEvent } from "../repair/events.ts";
 import type { RepairResult } from "../repair/options.ts";
 import { findingLines } from "./finding.ts";
+import { linePrinter } from "./line-printer.ts";
 import { type StackView, stackView } from "./stack-view.ts";
 import { indent, type Terminal } from "./terminal.ts";
 import type { View } from "./view.ts";
@@ -12,9 +13,10 @@ export async function repairView(
 ): Promise<View<RepairEvent, RepairResult>> {
   const { style } = terminal;
   const updates = shared ?? (await stackView(terminal));
+  const printLines = await linePrinter(terminal);
   const print = (lines: string[]) => {
     updates.clear?.();
-    terminal.print(...lines);
+    printLines(terminal, lines);
   };
   return {
     event(event) {

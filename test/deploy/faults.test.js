@@ -77,3 +77,10 @@ test("an interruption while the change set is made leaves none behind", async ()
   expect((await aws.deploy(named("b"), { ...through, signal: leaving.signal })).outcome).toBe("interrupted");
   expect(await aws.changeSets()).toEqual([]);
 });
+
+test("an execution that AWS turns down leaves nothing behind, and nothing to come back to", async () => {
+  const aws = await useAccount({ deny: ["cloudformation:ExecuteChangeSet"] });
+  const run = await aws.deploy(named("a"));
+  expect(run).toMatchObject({ code: "ACCESS_DENIED", commands: undefined });
+  await expect.poll(() => aws.describe().catch(() => "gone")).toBe("gone");
+});

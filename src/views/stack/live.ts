@@ -1,6 +1,7 @@
 import { isBusy, isCleaningUp, isFailure, isRollback } from "../../aws/stack-status.ts";
 import { formatDuration } from "../../core/duration.ts";
 import type { StackEvent, StackResult } from "../../deploy/events.ts";
+import { unwrapped } from "../../diagnosis/operation-summary.ts";
 import { liveRegion, printWrapped, sizeOf } from "../live-region.ts";
 import type { Terminal } from "../terminal.ts";
 import type { View } from "../view.ts";
@@ -89,9 +90,4 @@ function finishedLines(event: EventOf<"resource">, board: Board, terminal: Termi
     ? [`    ${style.red(`${status}: ${unwrapped(oneLine(reason ?? "no reason given"))}`)}`]
     : [];
   return [`${mark} ${resourceRow(row, { ...sizeOf(terminal), style })}`, ...why];
-}
-
-/** CloudFormation wraps a service's own error in words that are the same every time. */
-function unwrapped(reason: string): string {
-  return /^Resource handler returned message: "(.*)" \(RequestToken: /.exec(reason)?.[1] ?? reason;
 }
