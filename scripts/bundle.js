@@ -1,4 +1,5 @@
-import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { build } from "esbuild";
 import { licenceNotices } from "./licence-notices.js";
 
@@ -16,25 +17,28 @@ const assetLibrary = {
   },
 };
 
+const LOCAL_COMMANDS = "src/cli/commands/local";
+
+/** A local command is over in tens of milliseconds, which loading it as thirty shared chunks would double. */
+const separateLocalCommands = {
+  name: "separate-local-commands",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^\.\/commands\/local\// }, ({ path }) => ({
+      path: `./local/${basename(path, ".ts")}.js`,
+      external: true,
+    })),
+};
+
 rmSync("dist", { recursive: true, force: true });
 
-const { metafile } = await build({
-  entryPoints: {
-    cli: "src/cli/main.ts",
-    index: "src/index.ts",
-    testing: "src/testing.ts",
-    keeper: "src/local/keeper/main.ts",
-  },
-  outdir: "dist",
+const options = {
   bundle: true,
-  splitting: true,
   minify: true,
   format: "esm",
   platform: "node",
   target: "node20",
   // The SDK's ES modules shake down to the commands we send; its CommonJS build does not.
   mainFields: ["module", "main"],
-  plugins: [assetLibrary],
   loader: { ".yaml": "text" },
   legalComments: "none",
   metafile: true,
@@ -42,7 +46,29 @@ const { metafile } = await build({
   banner: {
     js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);',
   },
-});
+};
+
+const builds = await Promise.all([
+  build({
+    ...options,
+    entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts", testing: "src/testing.ts" },
+    outdir: "dist",
+    splitting: true,
+    plugins: [assetLibrary, separateLocalCommands],
+  }),
+  build({
+    ...options,
+    entryPoints: [
+      ...readdirSync(LOCAL_COMMANDS).map((file) => ({
+        in: `${LOCAL_COMMANDS}/${file}`,
+        out: basename(file, ".ts"),
+      })),
+      { in: "src/local/keeper/main.ts", out: "keeper" },
+    ],
+    outdir: "dist/local",
+  }),
+]);
+const inputs = new Set(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs)));
 
 chmodSync("dist/cli.js", 0o755);
-writeFileSync("dist/THIRD-PARTY-NOTICES.txt", licenceNotices(Object.keys(metafile.inputs)));
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", licenceNotices([...inputs]));

@@ -84,16 +84,17 @@ async function supervisord(parent, count) {
   };
 }
 
+const isMember = (line) => line.endsWith(MEMBER.join(" "));
 const commandLines = async () => (await execute("ps", ["-A", "-ww", "-o", "args="])).stdout.split("\n");
 
-/** Until the command has ended and exactly `count` members exist, since a peer may return before that. */
-async function timeUntil(count, command) {
+/** Until the command has ended and exactly `count` processes match, since a peer may return before that. */
+async function timeUntil(count, matches, command) {
   const startedAt = performance.now();
   await command();
   for (; performance.now() - startedAt < 120_000; await setTimeout(10)) {
     const elapsedMs = performance.now() - startedAt;
     const lines = await commandLines();
-    if (lines.filter((line) => line.endsWith(MEMBER.join(" "))).length === count) return elapsedMs;
+    if (lines.filter(matches).length === count) return elapsedMs;
   }
   throw new Error(`There were never ${count} members.`);
 }
@@ -105,13 +106,15 @@ async function lifecycles(parent, tools) {
     for (const [index, { count, tool }] of tools.entries()) {
       try {
         for (const verb of ["up", "status"]) {
-          times[index][verb].push(await timeUntil(count, tool[verb]));
+          times[index][verb].push(await timeUntil(count, isMember, tool[verb]));
           await setTimeout(200);
         }
       } finally {
-        times[index].down.push(await timeUntil(0, tool.down));
+        // A stack is down when its supervisor has gone too.
+        times[index].down.push(
+          await timeUntil(0, (line) => isMember(line) || line.includes(parent), tool.down),
+        );
       }
-      while ((await commandLines()).some((line) => line.includes(parent))) await setTimeout(50);
     }
   }
   return times;

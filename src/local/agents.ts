@@ -60,7 +60,9 @@ export async function localAgentStart(options: LocalAgentStartOptions): Promise<
     if (instance) await stopNow(session, agent, evidence);
     if (!known) journal.agents.push(agent);
     try {
-      await startAll(session, [agentStart(Object.assign(agent, wanted), stack)], stack?.secrets ?? []);
+      await startAll(session, [agentStart(Object.assign(agent, wanted), stack)], {
+        secrets: stack?.secrets ?? [],
+      });
     } finally {
       await session.commit();
       tidy(session);
@@ -70,7 +72,7 @@ export async function localAgentStart(options: LocalAgentStartOptions): Promise<
 }
 
 /** An agent has the stack-wide environment, and the usual policies. */
-export function agentStart(agent: Agent, stack: StackDefinition | undefined): Start {
+function agentStart(agent: Agent, stack: StackDefinition | undefined): Start {
   const { name, command, cwd } = agent;
   const traits = {
     cwd,

@@ -1,6 +1,6 @@
 import type { OperationResult } from "../core/operation.ts";
 import type { PlannedStep, SpaceOptions } from "./events.ts";
-import { stopKeeper } from "./keeper/control.ts";
+import { killKeeper, stopKeeper } from "./keeper/control.ts";
 import { requireNoDependants } from "./lifecycle/dependants.ts";
 import { settle, steadyEvidence } from "./lifecycle/settlement.ts";
 import { abandonStop, requestStops } from "./lifecycle/stop-requests.ts";
@@ -81,7 +81,7 @@ async function abandon(session: Session, requestId: string): Promise<void> {
 }
 
 /** The body of an operation that stops a stack: the keeper, then agents, then members. */
-export async function stopStack(session: Session, stopping: Occupied[], evidence: Evidence): Promise<void> {
+async function stopStack(session: Session, stopping: Occupied[], evidence: Evidence): Promise<void> {
   const { journal } = session;
   for (const member of journal.members) {
     if (!member.excluded)
@@ -89,7 +89,8 @@ export async function stopStack(session: Session, stopping: Occupied[], evidence
   }
   requestStops(stopping, evidence);
   await session.commit();
-  await stopKeeper(session);
+  killKeeper(journal);
   await carryOutStops(session, journal.agents);
   await carryOutStops(session, journal.members);
+  await stopKeeper(session);
 }

@@ -27,14 +27,27 @@ export function processTable(): ProcessTable {
   return HAS_PROCFS ? procfsTable() : psTable();
 }
 
+const MOST_LISTINGS = 10;
+
 function procfsTable(): ProcessTable {
   const seen = new Map<number, ProcessEntry | undefined>();
   function get(pid: number): ProcessEntry | undefined {
     if (!seen.has(pid)) seen.set(pid, readStat(pid));
     return seen.get(pid);
   }
-  const pids = () => readdirSync("/proc").map(Number).filter(Number.isInteger);
-  return { get, all: () => pids().flatMap((pid) => get(pid) ?? []) };
+  function all(): ProcessEntry[] {
+    const listed = new Set<number>();
+    // A process that forks and exits during the scan would hide its child, so any exit calls for another listing.
+    for (let pass = 0, anyExited = true; anyExited && pass < MOST_LISTINGS; pass++) {
+      const added = readdirSync("/proc")
+        .map(Number)
+        .filter((pid) => pid > 0 && !listed.has(pid));
+      for (const pid of added) listed.add(pid);
+      anyExited = added.some((pid) => get(pid)?.isZombie ?? true);
+    }
+    return [...listed].flatMap((pid) => get(pid) ?? []);
+  }
+  return { get, all };
 }
 
 // `readFileSync` allocates 64 KiB for each file of unknown size, which a scan would pay for every process.

@@ -6,6 +6,7 @@ import { easeOff, poll } from "../../core/poll.ts";
 import { identify, observe } from "../../process/identity.ts";
 import { MARKER, signalAll } from "../../process/tree.ts";
 import type { MemberDefinition } from "../definition.ts";
+import type { StackJournal } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
 import type { Site } from "../state/site.ts";
 
@@ -18,21 +19,20 @@ export interface Briefing {
   logLimitBytes: number;
 }
 
+/** The keeper mostly sleeps, so it trades speed for several MiB. */
+const LEAN = ["--jitless", "--max-semi-space-size=1", "--v8-pool-size=1"];
+
 /** Replaces any keeper with a new one, which commits the journal. Until it is briefed, a keeper does nothing. */
 export async function replaceKeeper(session: Session, briefing: Briefing, revision: string): Promise<void> {
   await stopKeeper(session);
   const script = createRequire(import.meta.url).resolve("#keeper");
-  const keeper = spawn(
-    process.execPath,
-    ["--max-semi-space-size=1", "--v8-pool-size=1", script, session.journal.space],
-    {
-      cwd: "/",
-      // Its own marker keeps it out of the tree of a member that ran `up`.
-      env: { [MARKER]: "keeper" },
-      detached: true,
-      stdio: ["pipe", "ignore", "ignore"],
-    },
-  );
+  const keeper = spawn(process.execPath, [...LEAN, script, session.journal.space], {
+    cwd: "/",
+    // Its own marker keeps it out of the tree of a member that ran `up`.
+    env: { [MARKER]: "keeper" },
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  });
   await once(keeper, "spawn");
   keeper.unref();
   const input = keeper.stdin.on("error", () => {});
@@ -47,10 +47,15 @@ export async function replaceKeeper(session: Session, briefing: Briefing, revisi
 }
 
 /** The caller holds the lock, so the keeper is in the middle of nothing and can be killed outright. */
+export function killKeeper({ keeper }: StackJournal): void {
+  if (keeper && observe(keeper.process) === "running") signalAll([keeper.process], "SIGKILL");
+}
+
+/** Kills the keeper, and takes it out of the journal once it is gone. */
 export async function stopKeeper({ journal, clock }: Session): Promise<void> {
   const keeper = journal.keeper?.process;
   if (!keeper) return;
-  if (observe(keeper) === "running") signalAll([keeper], "SIGKILL");
+  killKeeper(journal);
   const isGone = await poll({ clock, timeoutMs: 10_000, delayMs: easeOff(1, 50) }, () =>
     observe(keeper) === "running" ? undefined : true,
   );

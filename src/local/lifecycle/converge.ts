@@ -81,24 +81,20 @@ export async function converge(session: Session, request: Convergence, evidence:
   if (isSteady && isRecorded && !(needsKeeper && anyRuns) && !request.mustRecord) return false;
   if (session.isPreview) return true;
 
-  await recordOperation(
-    session,
-    { kind, maintenanceAttemptId, withAgents: false },
-    again,
-    async (operation) => {
-      Object.assign(journal, { pins: stack.pins, pidFiles: stack.pidFiles });
-      const starts = recordIntent(journal, operation, stack.members, actions);
-      requestStops(retiring, evidence);
-      if (needsKeeper)
-        await replaceKeeper(session, { site, inherited: process.env, ...kept }, keeperRevision);
-      else await session.commit();
-
-      await carryOutStops(session, journal.members);
-      arrangeMembers(journal, stack, actions);
-      for (const { slot } of starts) slot.state = "planned";
-      await startAll(session, starts, stack.secrets);
-    },
-  );
+  const briefing = { site, inherited: process.env, ...kept };
+  const meanwhile = needsKeeper ? () => replaceKeeper(session, briefing, keeperRevision) : undefined;
+  const facts = { kind, maintenanceAttemptId, withAgents: false };
+  await recordOperation(session, facts, again, async (operation) => {
+    Object.assign(journal, { pins: stack.pins, pidFiles: stack.pidFiles });
+    const starts = recordIntent(journal, operation, stack.members, actions);
+    requestStops(retiring, evidence);
+    // With nothing to retire, the first effect is a launch, whose own commit records the operation too.
+    if (retiring.length > 0) await session.commit();
+    await carryOutStops(session, journal.members);
+    arrangeMembers(journal, stack, actions);
+    for (const { slot } of starts) slot.state = "planned";
+    await startAll(session, starts, { secrets: stack.secrets, meanwhile });
+  });
   return true;
 }
 

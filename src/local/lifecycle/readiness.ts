@@ -14,6 +14,7 @@ import { attemptOf } from "./probes.ts";
 
 /** A member with no readiness check must last this long, which is enough to catch a command that cannot run. */
 const FIRST_BREATH_MS = 25;
+const SHORTEST_WAIT_MS = 5;
 const GATE_TIMEOUT_MS = 60_000;
 
 export interface StartFailure extends Finding {
@@ -61,10 +62,15 @@ export async function awaitReady(
   const timeoutMs = ready?.timeoutMs ?? GATE_TIMEOUT_MS;
   const check = await checkOf(watch, definition, instance);
   const deadline = clock.now() + timeoutMs;
-  const shortestWaitMs = ready?.probe.kind === "command" ? 25 : 5;
+  const shortestWaitMs = ready?.probe.kind === "command" ? 5 * SHORTEST_WAIT_MS : SHORTEST_WAIT_MS;
   let missing = "it has not begun to run";
   const verdict = await poll(
-    { clock, signal: watch.signal, timeoutMs, delayMs: easeOff(shortestWaitMs, 100) },
+    {
+      clock,
+      signal: watch.signal,
+      timeoutMs,
+      delayMs: easeOff(shortestWaitMs, ready ? 100 : shortestWaitMs),
+    },
     async () => {
       const state = (await watch.evidence()).stateOf(instance);
       if (state.kind === "never-ran")
@@ -129,10 +135,11 @@ async function checkOf(watch: Watch, definition: MemberDefinition, instance: Ins
 }
 
 function firstBreath({ clock }: Session): Check {
+  const until = clock.now() + FIRST_BREATH_MS;
   let hasWaited = false;
   return async () => {
     if (hasWaited) return READY;
-    await clock.sleep(FIRST_BREATH_MS);
+    await clock.sleep(Math.max(0, until - clock.now() - SHORTEST_WAIT_MS));
     hasWaited = true;
     return "it has only just started";
   };

@@ -9,7 +9,14 @@ import type { Member } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
 import { logPath } from "../state/site.ts";
 import { launchAll } from "./launch.ts";
-import { awaitReady, exitVerdict, type StartFailure, type Verdict, watchStack } from "./readiness.ts";
+import {
+  awaitReady,
+  exitVerdict,
+  type StartFailure,
+  type Verdict,
+  type Watch,
+  watchStack,
+} from "./readiness.ts";
 
 const LINES_IN_A_REPORT = 15;
 
@@ -20,7 +27,14 @@ export interface Start {
   isReused: boolean;
 }
 
-export interface FailedStart extends StartFailure {
+export interface StartOptions {
+  /** To mask in what a failed member printed. */
+  secrets: string[];
+  /** Work to do while the first members are getting ready. */
+  meanwhile?: () => Promise<void>;
+}
+
+interface FailedStart extends StartFailure {
   member: string;
 }
 
@@ -28,7 +42,11 @@ export interface FailedStart extends StartFailure {
  * Starts each member once those it depends on are ready, as many at a time as that allows. A failure holds back
  * only the members that depend on it. Throws once nothing more can be started, if anything failed.
  */
-export async function startAll(session: Session, starts: Start[], secrets: string[]): Promise<void> {
+export async function startAll(
+  session: Session,
+  starts: Start[],
+  { secrets, meanwhile }: StartOptions,
+): Promise<void> {
   const leaving = new AbortController();
   const signal = session.signal ? AbortSignal.any([session.signal, leaving.signal]) : leaving.signal;
   setMaxListeners(0, signal);
@@ -42,37 +60,31 @@ export async function startAll(session: Session, starts: Start[], secrets: strin
     if (verdict.kind === "failed") failures.push(recordFailure(session, start, verdict.failure, secrets));
     else if (unready.delete(start.slot.name)) recordReady(session, start);
   }
-  function follow(start: Start, problem: string | undefined): void {
-    const { slot, definition } = start;
-    if (problem !== undefined || !slot.instance) {
-      const message = `${slot.name} could not be launched: ${problem}.`;
-      judge(start, { kind: "failed", failure: { code: "MEMBER_NOT_LAUNCHED", message } });
-      return;
+  async function launch(wave: Start[]): Promise<void> {
+    const problems = await launchAll(session, wave.filter(({ isReused }) => !isReused).map(requestFor));
+    for (const start of wave) {
+      queued.delete(start);
+      const judged: Promise<unknown> = verdictOn(watch, start, problems.get(start.slot.name))
+        .then((verdict) => judge(start, verdict))
+        .then(() => waiting.delete(judged));
+      // It stays in `waiting` if it rejects, and the loop below then meets the error.
+      judged.catch(() => {});
+      waiting.add(judged);
     }
-    if (!start.isReused)
-      session.emit({ type: "member-starting", member: slot.name, pid: slot.instance.process.pid });
-    const verdict = slot.instance.ready
-      ? Promise.resolve<Verdict>({ kind: "ready" })
-      : awaitReady(watch, definition, slot.instance);
-    const judged: Promise<unknown> = verdict
-      .then((found) => judge(start, found))
-      .then(() => waiting.delete(judged));
-    // It stays in `waiting` if it rejects, and the loop below then meets the error.
-    judged.catch(() => {});
-    waiting.add(judged);
+  }
+  function nextWave(): Start[] {
+    signal.throwIfAborted();
+    return [...queued].filter(
+      ({ definition }) => !definition.traits.dependsOn.some((name) => unready.has(name)),
+    );
   }
 
   try {
-    for (;;) {
-      signal.throwIfAborted();
-      const wave = [...queued].filter(
-        ({ definition }) => !definition.traits.dependsOn.some((name) => unready.has(name)),
-      );
-      if (wave.length === 0 && waiting.size === 0) break;
-      const problems = await launchAll(session, wave.filter(({ isReused }) => !isReused).map(requestFor));
-      for (const start of wave) if (queued.delete(start)) follow(start, problems.get(start.slot.name));
-      if (wave.length === 0 && waiting.size > 0)
-        await Promise.race(waiting).then(() => new Promise(setImmediate));
+    await launch(nextWave());
+    await meanwhile?.();
+    for (let wave = nextWave(); wave.length > 0 || waiting.size > 0; wave = nextWave()) {
+      // Those that become ready in the same turn release their dependants as one wave, with one commit.
+      await (wave.length > 0 ? launch(wave) : Promise.race(waiting).then(() => new Promise(setImmediate)));
     }
   } finally {
     leaving.abort();
@@ -81,13 +93,24 @@ export async function startAll(session: Session, starts: Start[], secrets: strin
 
   // A member may have died while the others were being waited for.
   const evidence = look(session);
-  for (const start of starts.filter(
-    ({ slot, definition }) => !unready.has(slot.name) && !definition.traits.oneShot,
-  )) {
-    const state = start.slot.instance && evidence.stateOf(start.slot.instance);
-    if (state?.kind === "exited") judge(start, exitVerdict(start.definition, state.exitCode));
+  for (const start of starts) {
+    const { slot, definition } = start;
+    const state = slot.instance?.ready && !definition.traits.oneShot && evidence.stateOf(slot.instance);
+    if (state && state.kind === "exited" && !unready.has(slot.name))
+      judge(start, exitVerdict(definition, state.exitCode));
   }
   if (failures.length > 0) throw startError(failures, [...queued]);
+}
+
+async function verdictOn(watch: Watch, start: Start, problem: string | undefined): Promise<Verdict> {
+  const { name, instance } = start.slot;
+  if (problem !== undefined || !instance) {
+    const message = `${name} could not be launched: ${problem}.`;
+    return { kind: "failed", failure: { code: "MEMBER_NOT_LAUNCHED", message } };
+  }
+  if (!start.isReused)
+    watch.session.emit({ type: "member-starting", member: name, pid: instance.process.pid });
+  return instance.ready ? { kind: "ready" } : awaitReady(watch, start.definition, instance);
 }
 
 function requestFor({ slot, definition }: Start) {

@@ -22,8 +22,6 @@ interface Job {
   deadline: number;
   signalled: Set<number>;
   wasLive: boolean;
-  /** A process that forks and exits during a scan can hide its child, so one empty scan is not proof. */
-  wasEmpty: boolean;
 }
 
 interface Round {
@@ -63,7 +61,7 @@ function jobsFor(slots: Slot[]): Job[] {
   for (const [name, slot] of byName) {
     const { instance } = slot;
     if (!instance.stop) continue;
-    const progress = { deadline: 0, signalled: new Set<number>(), wasLive: false, wasEmpty: false };
+    const progress = { deadline: 0, signalled: new Set<number>(), wasLive: false };
     jobs.set(name, { slot, instance, stop: instance.stop, after: [], phase: "queued", ...progress });
   }
   for (const job of jobs.values()) {
@@ -119,20 +117,19 @@ function advance(job: Job, round: Round): void {
     if (runner.kind === "exited" && runner.exitCode === 0) {
       if (isLate || evidence.stateOf(instance).kind !== "running") beginSignals(job, round);
     } else if (isLate || runner.kind === "never-ran" || obstacleTo(instance, evidence)) giveUp(job);
-  } else if (isEmpty && job.wasEmpty) {
+  } else if (isEmpty) {
     if (observe(instance.waiter, evidence.table) !== "running") confirm(job, round);
     else if (isLate) signalAll([instance.waiter], "SIGKILL");
-  } else if (isLate && !isEmpty && (job.phase === "killed" || !instance.traits.stop.force)) {
+  } else if (isLate && (job.phase === "killed" || !instance.traits.stop.force)) {
     giveUp(job);
   } else {
-    if (isLate && !isEmpty) enter(job, "killed", session);
+    if (isLate) enter(job, "killed", session);
     signalTree(job, round);
   }
 }
 
 function signalTree(job: Job, { evidence, fresh }: Round): void {
   const tree = evidence.treeOf(job.instance);
-  job.wasEmpty = tree.length === 0;
   if (job.phase === "killed") signalAll(tree, "SIGKILL", fresh);
   // A process that is shutting down may start helpers. They are left alone until it has gone.
   else if (!tree.some(({ pid }) => job.signalled.has(pid))) {

@@ -22,7 +22,7 @@ export function journalIn(folder: string): Journal<StackJournal> {
   return openJournal(fileStore(folder), JOURNAL_FILE, STACK_FORMAT);
 }
 
-export type SpaceRecord = { space: string; journal?: StackJournal; error?: StackwrightError };
+type SpaceRecord = { space: string; journal?: StackJournal; error?: StackwrightError };
 
 /** Every space of this user, with its record or the reason that it cannot be read. */
 export async function readSpaces(folder: string): Promise<SpaceRecord[]> {
