@@ -48,12 +48,12 @@ export {
   localAgentStop,
 } from "./local/agents.ts";
 export { type LocalDownOptions, type LocalDownResult, localDown } from "./local/down.ts";
-export type { LocalEvent, LocalOptions, PlannedStep, SpaceOptions } from "./local/events.ts";
+export type { LocalEvent, LocalOptions, MemberStatus, PlannedStep, SpaceOptions } from "./local/events.ts";
 export { type LocalInitResult, localInit } from "./local/init.ts";
 export { type LocalListResult, localList, type StackSummary } from "./local/list.ts";
 export { type LocalLogEvent, type LocalLogsOptions, localLogs } from "./local/logs.ts";
 export { type LocalReleaseResult, localRelease } from "./local/release.ts";
-export { type LocalStatusResult, localStatus, type MemberStatus } from "./local/status.ts";
+export { type LocalStatusResult, localStatus } from "./local/status.ts";
 export {
   type LocalRestartOptions,
   type LocalUpOptions,

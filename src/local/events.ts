@@ -29,3 +29,21 @@ export interface PlannedStep {
   action: "start" | "reuse" | "replace" | "stop";
   reason: string;
 }
+
+export interface MemberStatus {
+  name: string;
+  /** `completed` is a one-shot that exited with 0. `failed` could not be launched. */
+  state: "starting" | "running" | "stopped" | "completed" | "exited" | "restarting" | "failed" | "unknown";
+  /** Null unless it is running. */
+  pid: number | null;
+  /** Whether a running member has passed its readiness check. */
+  ready?: boolean;
+  startedAt?: string;
+  restarts?: number;
+  address?: string;
+  exitCode?: number;
+  /** Processes that have outlived the member's main one. */
+  survivors?: number[];
+  /** The id of a stop that is not confirmed yet. */
+  stopRequest?: string;
+}

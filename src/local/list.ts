@@ -1,15 +1,18 @@
 import { existsSync } from "node:fs";
 import type { Finding } from "../core/finding.ts";
 import type { OperationResult } from "../core/operation.ts";
+import { memberStatuses } from "./lifecycle/health.ts";
+import { look } from "./state/evidence.ts";
+import { pinsOf, type StackJournal } from "./state/journal.ts";
 import { requireSupportedSystem, spacesFolder } from "./state/site.ts";
 import { readSpaces, siteOfRecord } from "./state/spaces.ts";
-import { statusOf } from "./status.ts";
 
 export interface StackSummary {
   space: string;
   root: string;
   rootExists: boolean;
   mode?: string;
+  /** One-shots that have completed are not counted. */
   members: number;
   running: number;
   runningAgents: number;
@@ -25,25 +28,22 @@ export interface LocalListResult extends OperationResult {
 export async function localList(): Promise<LocalListResult> {
   requireSupportedSystem();
   const spaces = await readSpaces(spacesFolder());
-  const stacks = spaces.flatMap(({ journal }) => {
-    if (!journal) return [];
-    const { space, root, mode, members, agents } = statusOf(
-      { site: siteOfRecord(journal), journal },
-      journal.members,
-    );
-    const [running = 0, runningAgents = 0] = [members, agents].map(
-      (all) => all.filter(({ pid }) => pid).length,
-    );
-    return {
-      space,
-      root,
-      rootExists: existsSync(root),
-      mode,
-      members: members.length,
-      running,
-      runningAgents,
-    };
-  });
+  const stacks = spaces.flatMap(({ journal }) => (journal ? summaryOf(journal) : []));
   const findings = spaces.flatMap(({ error }) => error?.toFinding() ?? []);
   return { outcome: findings.length > 0 ? "attention" : "succeeded", stacks, findings };
+}
+
+function summaryOf(journal: StackJournal): StackSummary {
+  const { space, root } = journal;
+  const evidence = look({ site: siteOfRecord(journal), journal });
+  const members = memberStatuses(journal.members, evidence).filter(({ state }) => state !== "completed");
+  return {
+    space,
+    root,
+    rootExists: existsSync(root),
+    mode: pinsOf(journal)?.mode,
+    members: members.length,
+    running: members.filter(({ pid }) => pid).length,
+    runningAgents: memberStatuses(journal.agents, evidence).filter(({ pid }) => pid).length,
+  };
 }

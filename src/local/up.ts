@@ -2,8 +2,9 @@ import { invalid, refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
 import type { OperationResult } from "../core/operation.ts";
 import { didYouMean } from "../core/words.ts";
-import type { LocalOptions, PlannedStep } from "./events.ts";
+import type { LocalOptions, MemberStatus, PlannedStep } from "./events.ts";
 import { converge, planMembers } from "./lifecycle/converge.ts";
+import { memberStatuses } from "./lifecycle/health.ts";
 import { withDependencies } from "./lifecycle/plan.ts";
 import { settle } from "./lifecycle/settlement.ts";
 import {
@@ -18,7 +19,6 @@ import { resolveStack } from "./stack-file/resolve.ts";
 import { look } from "./state/evidence.ts";
 import { type Session, withStack } from "./state/session.ts";
 import { locateSite } from "./state/spaces.ts";
-import { type MemberStatus, memberStatuses } from "./status.ts";
 
 export interface LocalUpOptions extends LocalOptions, PinRequest {
   /** Gives the steps, and changes nothing. */

@@ -1,6 +1,7 @@
 import { formatDuration } from "../core/duration.ts";
+import type { MemberStatus } from "../local/events.ts";
 import type { LocalListResult } from "../local/list.ts";
-import type { LocalStatusResult, MemberStatus } from "../local/status.ts";
+import type { LocalStatusResult } from "../local/status.ts";
 import { findingLines } from "./finding.ts";
 import { localView } from "./local.ts";
 import type { Style, Terminal } from "./terminal.ts";

@@ -43,6 +43,9 @@ test.each([
   ["members:\n  web: {}", ":2: members.web needs command."],
   [`pidFiles: ../x.pid\n${member("")}`, ":1: pidFiles.0 must be inside"],
   ["", ":1: The file needs members."],
+  [`name:\u00a0shop\n${member("")}`, ":1: This line has a no-break space."],
+  [`\`\`\`yaml\n${member("")}`, ":1: This is a Markdown code fence."],
+  [`name: ../shop\n${member("")}`, ":1: name must be up to 64 characters"],
   [`x-deep: ${"[".repeat(5000)}`, "maxDepth"],
 ])("the stack file %j is invalid at %s", (text, message) => {
   expect(() => define(text)).toThrow(message);
@@ -76,7 +79,7 @@ test.each([
   ["trailing spaces", (text) => text.replaceAll("\n", " \t\n")],
 ])("files saved with %s define the same stack", (_, save) => {
   for (const [name, text] of [
-    ["stackwright.yaml", member("env: { N: é }")],
+    ["stackwright.yaml", `name: café\n${member("env: { N: é }")}`],
     ["Procfile", "# note\nweb:run é\n"],
   ]) {
     const envFile = "A=1\nB='two'\n";

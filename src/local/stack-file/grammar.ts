@@ -20,6 +20,7 @@ import {
 } from "./fields.ts";
 
 const name = matching(`a name of ${NAME_RULE}`, NAME);
+const spaceName = matching("up to 64 characters, with no slash and no leading dot", /^[^\s./][^\n/]{0,63}$/);
 const variableName = matching("a name of letters, digits and underscores", VARIABLE_NAME);
 const command = either(text, list(anyText));
 const env = about("Environment variables.", named(variableName, anyText));
@@ -81,7 +82,7 @@ const member = object(
 
 export const stackFile = object(
   {
-    name: about("The stack's space. Default: the folder's name.", name),
+    name: about("The stack's space. Default: the folder's name.", spaceName),
     members: about("The stack's processes, by name.", named(name, member)),
     env,
     envFile: about("Env files for every member. Default: .env, if there is one.", oneOrMore(text)),

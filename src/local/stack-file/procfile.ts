@@ -21,6 +21,7 @@ export function parseProcfile(text: string, file: string, firstPort?: string): S
     members.set(name, { command, env: new Map([["PORT", String(basePort + PORT_STEP * members.size)]]) });
     lines.set(name, index + 1);
   }
+  if (members.size === 0) throw badLine(file, 1, "There is no NAME: COMMAND line.");
   return {
     declared: { members },
     fail([section, name = section], problem) {

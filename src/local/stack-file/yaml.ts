@@ -9,6 +9,7 @@ import {
   realMapTag,
   YAMLException,
 } from "js-yaml";
+import type { StackwrightError } from "../../core/errors.ts";
 import type { Path } from "./fields.ts";
 import { stackFile } from "./grammar.ts";
 import { badLine, type StackFile } from "./stack-file.ts";
@@ -48,10 +49,27 @@ function parse(source: string, file: string): { events: Event[]; document: unkno
     // The library's snippet, and the end of some reasons, quote the file, which may hold secrets.
     const reason = error.reason.replace(/(: | "| !).*/s, "");
     const line = (error.mark?.line ?? 0) + 1;
-    const needsQuotes = source.split("\n")[line - 1]?.includes("${{");
-    const hint = needsQuotes ? " Inside { } or [ ], put quotes around a value that holds ${{ }}." : "";
-    throw badLine(file, line, `This is not valid YAML: ${reason}.${hint}`);
+    throw (
+      pastedDebris(source, file) ??
+      badLine(file, line, `This is not valid YAML: ${reason}.${quotingHint(source, line)}`)
+    );
   }
+}
+
+function quotingHint(source: string, line: number): string {
+  const holdsInput = source.split("\n")[line - 1]?.includes("${{");
+  return holdsInput ? " Inside { } or [ ], put quotes around a value that holds ${{ }}." : "";
+}
+
+/** What copying from a web page leaves behind, which the parser blames on some other line. */
+function pastedDebris(source: string, file: string): StackwrightError | undefined {
+  const lines = source.split("\n");
+  const fence = lines.findIndex((line) => line.startsWith("```"));
+  if (fence >= 0) return badLine(file, fence + 1, "This is a Markdown code fence. Remove it.");
+  const space = lines.findIndex((line) => /^ *([\w.-]+:)?\u00a0/.test(line));
+  return space >= 0
+    ? badLine(file, space + 1, "This line has a no-break space. Use a plain one.")
+    : undefined;
 }
 
 /** Where the key or item at `path` is written, or else the nearest one around it. */

@@ -124,7 +124,7 @@ const stackJournal = record<StackJournal>({
 });
 
 /** A space is named after its folder by default, so anything that can name a folder can name a space. */
-export function isSpaceName(name: string): boolean {
+function isSpaceName(name: string): boolean {
   return name === basename(name) && !["", ".", ".."].includes(name);
 }
 

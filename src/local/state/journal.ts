@@ -34,7 +34,7 @@ export interface Operation {
 }
 
 /** What the last operation did with a member. Whether it runs now is never read from here. */
-export type MemberState =
+type MemberState =
   "planned" | "not-attempted" | "started" | "reused" | "stopped" | "already-stopped" | "failed" | "unknown";
 
 /** A member or an agent: a name with at most one instance. */
