@@ -20,7 +20,7 @@ export interface Briefing {
 }
 
 /** The keeper mostly sleeps, so it trades speed for several MiB. */
-const LEAN = ["--jitless", "--max-semi-space-size=1", "--v8-pool-size=1"];
+const LEAN = ["--jitless", "--optimize-for-size", "--max-semi-space-size=1", "--v8-pool-size=1"];
 
 /** Replaces any keeper with a new one, which commits the journal. Until it is briefed, a keeper does nothing. */
 export async function replaceKeeper(session: Session, briefing: Briefing, revision: string): Promise<void> {

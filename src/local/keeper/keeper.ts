@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { systemClock } from "../../core/clock.ts";
+import { observe } from "../../process/identity.ts";
 import { type BoundedLog, openBoundedLog } from "../logs/rotation.ts";
 import { wakeOnChange } from "../logs/wakeups.ts";
 import { look } from "../state/evidence.ts";
-import { occupied, type StackJournal, slotsOf } from "../state/journal.ts";
+import { type Occupied, occupied, type StackJournal, slotsOf } from "../state/journal.ts";
 import { journalFollower } from "../state/records.ts";
 import { type Session, withStack } from "../state/session.ts";
 import { logPath, receiptsFolder, type Site } from "../state/site.ts";
@@ -52,16 +53,16 @@ async function superviseMembers(briefing: Briefing, space: string, read: Read): 
 function survey(site: Site, journal: StackJournal, { members }: Briefing) {
   const evidence = look({ site, journal });
   const briefed = new Set(members.map(({ name }) => name));
-  const restarts = occupied(journal.members).flatMap(({ name, instance }) => {
+  const slots = occupied(slotsOf(journal));
+  // This runs on every tick, so receipts are read and trees looked for only where a process has ended.
+  const ended = slots.filter(({ instance }) => observe(instance.process, evidence.table) !== "running");
+  const restarts = ended.flatMap(({ name, instance }) => {
     const restart = briefed.has(name) && nextRestart(instance, evidence.stateOf(instance));
     return restart ? [{ id: instance.id, ...restart }] : [];
   });
-  const instances = occupied(slotsOf(journal)).map(({ instance }) => instance);
-  // The cheap question comes first: the other scans the whole system.
-  const isBusy =
-    instances.some((each) => ["running", "changing"].includes(evidence.stateOf(each).kind)) ||
-    instances.some(evidence.mayLive);
-  return { restarts, isIdle: restarts.length === 0 && !isBusy };
+  const isOver = ({ instance }: Occupied) =>
+    evidence.stateOf(instance).kind !== "changing" && !evidence.mayLive(instance);
+  return { restarts, isIdle: restarts.length === 0 && ended.length === slots.length && ended.every(isOver) };
 }
 
 /** Leaves the journal before leaving, so that no `up` counts on a keeper that is on its way out. */
