@@ -43,30 +43,15 @@ export const eventually = (check) => vi.waitUntil(check, { timeout: 30_000, inte
 /** An account, with the things that people do to it by hand. */
 export async function useTroubledAccount(scenario, options) {
   const account = await useRepairs(undefined, { scenario, ...options });
-  const { cloudControl } = account;
-  const real = (logicalId) => account.resources().findLast((resource) => resource.logicalId === logicalId);
-  const address = ({ type, identifier }) => ({ TypeName: type, Identifier: identifier });
-  async function finished(request) {
-    const { RequestToken } = (await request).ProgressEvent;
-    const status = await eventually(async () => {
-      const { ProgressEvent } = await cloudControl.getResourceRequestStatus({ RequestToken });
-      return /SUCCESS|FAILED/.exec(ProgressEvent.OperationStatus)?.[0];
-    });
-    expect(status).toBe("SUCCESS");
-  }
-  const cli = (...args) => runCli(args, { env: account.env });
-
   return Object.assign(account, {
-    real,
-    cli,
+    cli: (...args) => runCli(args, { env: account.env }),
     doctor: (options) => account.call("doctor", options),
     drift: (options) => account.call("drift", { stackNames: ["shop"], ...options }),
-    deleteByHand: (logicalId) => finished(cloudControl.deleteResource(address(real(logicalId)))),
-    createByHand: ({ Type, Properties }) =>
-      finished(cloudControl.createResource({ TypeName: Type, DesiredState: JSON.stringify(Properties) })),
+
     changeByHand(logicalId, path, value) {
+      const { type: TypeName, identifier: Identifier } = account.real(logicalId);
       const PatchDocument = JSON.stringify([{ op: "replace", path, value }]);
-      return finished(cloudControl.updateResource({ ...address(real(logicalId)), PatchDocument }));
+      return account.cloudControl.updateResource({ TypeName, Identifier, PatchDocument });
     },
 
     /** Deploys, and fails the test unless that works. */

@@ -92,7 +92,7 @@ describe("a name that is taken", () => {
   ])("refuses to create %s, and names adopt with its physical id", async (_, resource, earlyValidation) => {
     const account = await useTroubledAccount({ earlyValidation });
     const Properties = resource.Properties.QueueName ? { QueueName: "shop-jobs" } : resource.Properties;
-    await account.createByHand({ ...resource, Properties });
+    await account.createByHand(resource.Type, Properties);
     const { physicalId } = account.resources().at(-1);
     const template = { Resources: { Other: topic(), Wanted: resource } };
 
@@ -166,9 +166,10 @@ describe("a resource deleted by hand", () => {
   test.each([
     ["reads an attribute of it", { Pointer: parameter(arnOf("Jobs")) }],
     ["changes it", { Jobs: queue({ DelaySeconds: 2 }) }],
-  ])("refuses an update that %s", async (_, changes) => {
+    ["adds an output of it", {}, { Arn: { Value: arnOf("Jobs") } }],
+  ])("refuses an update that %s", async (_, changes, Outputs) => {
     const account = await afterDeletion();
-    const next = { Resources: { ...before, ...changes } };
+    const next = { Resources: { ...before, ...changes }, Outputs };
     await expectRefusal(account, next, "RESOURCE_DELETED");
     await expectRealFailure(account, next, "RESOURCE_DELETED");
   });

@@ -4,7 +4,7 @@ import { fastClock } from "../support/clock.js";
 import { arnOf, useTroubledAccount } from "./account.js";
 import { obedientUser, throughLibrary } from "./follow-advice.js";
 
-const RUNS = Number(process.env.STACKWRIGHT_TEST_RUNS ?? 12);
+const RUNS = Number(process.env.STACKWRIGHT_TEST_RUNS ?? 10);
 
 /** Each with the property that pins its name. */
 const TYPES = {

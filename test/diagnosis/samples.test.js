@@ -1,5 +1,10 @@
 import { expect, test } from "vitest";
+import { concealByName } from "../../src/diagnosis/conceal.ts";
+import { parseTemplate } from "../../src/index.ts";
+import { simplify } from "../../src/template/simplify.ts";
+import { resourcesOf } from "../../src/template/template.ts";
 import { TEST_DATA } from "../support/files.js";
+import { corpus } from "../template/corpus.js";
 import { useTroubledAccount } from "./account.js";
 
 test.skipIf(!TEST_DATA)(
@@ -12,5 +17,20 @@ test.skipIf(!TEST_DATA)(
     expect(JSON.stringify(whole.events)).not.toContain("IMPORT_MISSING");
     const alone = await account.call("planApp", { app, stacks: ["Data"], exclusively: true });
     expect(alone).toMatchObject({ outcome: "refused", code: "IMPORT_MISSING" });
+  },
+);
+
+test.skipIf(!TEST_DATA)(
+  "every corpus template's values can be simplified, to the same again, and concealed",
+  () => {
+    for (const { name, text } of corpus()) {
+      const scope = { template: parseTemplate(text), parameters: {} };
+      for (const { Properties = {} } of resourcesOf(scope.template).values()) {
+        const simple = simplify(Properties, scope);
+        expect(simplify(simple, scope), name).toEqual(simple);
+        const concealed = concealByName(simple, "");
+        expect(concealByName(concealed, ""), name).toEqual(concealed);
+      }
+    }
   },
 );

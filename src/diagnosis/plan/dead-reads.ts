@@ -1,9 +1,14 @@
-import { childPath, type ResourceChange } from "../../aws/change-set.ts";
+import { isDeepStrictEqual } from "node:util";
+import { childPath, mayReplace, type ResourceChange } from "../../aws/change-set.ts";
 import type { LiveResource } from "../../aws/stacks.ts";
-import { groupBy } from "../../core/data.ts";
+import { groupBy, own } from "../../core/data.ts";
+import type { StaticScope } from "../../template/evaluate.ts";
 import { listNameUses } from "../../template/references.ts";
+import { simplify } from "../../template/simplify.ts";
+import type { Json } from "../../template/template.ts";
 import { isKnownIdentifier } from "../identifiers.ts";
 import { probeResource } from "../probe.ts";
+import { isEnabled } from "./exports.ts";
 import { type Check, notChecked, type Prediction } from "./prediction.ts";
 import { propertiesOf } from "./property-changes.ts";
 import { isSurelyReplaced, type StackChange } from "./stack-changes.ts";
@@ -52,31 +57,52 @@ export const checkDeadReads: Check = async ({ aws }, stack) => {
 };
 
 function needsOf(stack: StackChange): Need[] {
-  const { changes, after, live } = stack;
-  if (!live) return [];
-  const isRenewed = (change: ResourceChange) => change.action === "Add" || isSurelyReplaced(stack, change);
-  const renewed = new Set(changes.filter(isRenewed).map(({ logicalId }) => logicalId));
-  const mayBeRenewed = new Set(
-    changes.filter((c) => c.replacement === "Conditional").map((c) => c.logicalId),
-  );
-  const needs = changes.flatMap((change) => {
-    const { action, logicalId, path, details } = change;
-    if (action !== "Add" && action !== "Modify") return [];
-    // A change that only follows from another may turn out to be none.
-    const sure = details.filter(({ isDynamic }) => !isDynamic);
-    const isCertain = action === "Add" || sure.length > 0;
-    const isWritten = sure.some(({ attribute }) => attribute === "Properties" || attribute === "Tags");
-    const reads = listNameUses(propertiesOf(after, logicalId), ["", ""])
-      .filter(({ kind, name }) => kind !== "Condition" && Object.hasOwn(after.template.Resources, name))
-      .map(({ name, attribute }) => ({
-        logicalId: name,
-        why: `${path} reads ${attribute ? `its ${attribute}` : "it"}.`,
-        // A Ref gives the stored id without asking, and only the service may then object.
-        isCertain: isCertain && attribute !== undefined,
-      }));
-    return [{ logicalId, why: `${path} itself is changed.`, isCertain: isWritten }, ...reads];
-  });
-  return needs
+  if (!stack.live) return [];
+  const idsWhere = (holds: (change: ResourceChange) => boolean) =>
+    new Set(stack.changes.filter(holds).map(({ logicalId }) => logicalId));
+  const renewed = idsWhere((change) => change.action === "Add" || isSurelyReplaced(stack, change));
+  const mayBeRenewed = idsWhere(mayReplace);
+  return [...stack.changes.flatMap((change) => needsOfResource(stack, change)), ...needsOfOutputs(stack)]
     .filter(({ logicalId }) => !renewed.has(logicalId))
     .map((need) => ({ ...need, isCertain: need.isCertain && !mayBeRenewed.has(need.logicalId) }));
+}
+
+function needsOfResource(
+  { after }: StackChange,
+  { action, logicalId, path, details }: ResourceChange,
+): Need[] {
+  if (action !== "Add" && action !== "Modify") return [];
+  // A change that only follows from another may turn out to be none.
+  const sure = details.filter(({ isDynamic }) => !isDynamic);
+  const isWritten = sure.some(({ attribute }) => attribute === "Properties" || attribute === "Tags");
+  return [
+    { logicalId, why: `${path} itself is changed.`, isCertain: isWritten },
+    ...readsIn(propertiesOf(after, logicalId), after, {
+      reader: path,
+      isSure: action === "Add" || sure.length > 0,
+    }),
+  ];
+}
+
+function needsOfOutputs({ before, after }: StackChange): Need[] {
+  return Object.entries(after.template.Outputs ?? {}).flatMap(([key, { Value, Condition }]) => {
+    const isOld = isDeepStrictEqual(Value, own(before?.template.Outputs, key)?.Value);
+    if (isOld || !isEnabled(Condition, after)) return [];
+    return readsIn(simplify(Value, after), after, { reader: `The output ${key}`, isSure: true });
+  });
+}
+
+function readsIn(
+  value: Json,
+  { template }: StaticScope,
+  { reader, isSure }: { reader: string; isSure: boolean },
+): Need[] {
+  return listNameUses(value, ["", ""])
+    .filter(({ kind, name }) => kind !== "Condition" && Object.hasOwn(template.Resources, name))
+    .map(({ name, attribute, path }) => ({
+      logicalId: name,
+      why: `${reader} reads ${attribute ? `its ${attribute}` : "it"}.`,
+      // A Ref gives the stored id without asking, and a condition that is still open may choose the other arm.
+      isCertain: isSure && attribute !== undefined && !path.includes("Fn::If"),
+    }));
 }
