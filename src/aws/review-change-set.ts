@@ -197,6 +197,11 @@ async function discard(aws: Aws, address: ChangeSetAddress, request: ChangeSetRe
     (page) => page.Summaries,
   );
   const shell = others.length === 0 ? await findStack(aws, StackName) : undefined;
-  if (shell?.status === IN_REVIEW)
-    await aws.cloudFormation.send(new DeleteStackCommand({ StackName: shell.id }));
+  if (shell?.status !== IN_REVIEW) return;
+  await aws.cloudFormation.send(new DeleteStackCommand({ StackName: shell.id }));
+  // Until it is gone, the next plan or repair would find a busy stack.
+  await poll({ clock: aws.clock, signal: aws.signal, delayMs: easeOff(20, 500) }, async () => {
+    const status = (await findStack(aws, shell.id))?.status;
+    return status === IN_REVIEW || status === "DELETE_IN_PROGRESS" ? undefined : true;
+  });
 }

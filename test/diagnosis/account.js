@@ -41,8 +41,8 @@ export const codesOf = (findings) => findings.map(({ code }) => code);
 export const eventually = (check) => vi.waitUntil(check, { timeout: 30_000, interval: 10 });
 
 /** An account, with the things that people do to it by hand. */
-export async function useTroubledAccount(scenario, options) {
-  const account = await useRepairs(undefined, { scenario, ...options });
+export async function useTroubledAccount(scenario, { clock } = {}) {
+  const account = await useRepairs(undefined, { scenario, clock });
   return Object.assign(account, {
     cli: (...args) => runCli(args, { env: account.env }),
     doctor: (options) => account.call("doctor", options),

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { leapingClock } from "../simulator/ecs-stack.js";
 import { topic } from "../support/stacks.js";
 import { BREAKER, codesOf, eventually, queue, useTroubledAccount, webApp } from "./account.js";
+import { obedientUser } from "./follow-advice.js";
 
 const CRASH = { images: { crash: { exitCode: 1, logs: ["Error: DATABASE_URL is not set"] } } };
 const MINUTE_MS = 60_000;
@@ -84,7 +85,7 @@ describe.each([
     expect(findings).toMatchObject([
       { code: "ROLLOUT_STUCK", message: expect.stringContaining(`${prefix}Web`) },
     ]);
-    expect((await account.cli(...commands[0])).code).toBe(0);
+    await obedientUser(account).follow(commands);
     await account.expectHealthy();
   });
 
@@ -154,7 +155,7 @@ describe.each([
     expect(findings).toMatchObject([
       { message: `${prefix}Web runs web:2 (web:hotfix), while its template says web:1.` },
     ]);
-    expect((await account.cli(...commands[0])).code).toBe(0);
+    await obedientUser(account).follow(commands);
     await account.expectHealthy();
   });
 

@@ -1,4 +1,3 @@
-import { parseArgs } from "node:util";
 import { expect } from "vitest";
 
 /** Runs a printed command with the built CLI. */
@@ -6,38 +5,35 @@ export const throughCli = (account) => async (command) => (await account.cli(...
 
 /** Runs a printed command with the library, which saves a process where there are many. */
 export const throughLibrary = (account) => (command) => {
-  const [words, confirm] = [command.slice(0, indexOf(command, "--confirm")), valuesOf(command, "--confirm")];
-  const text = { type: "string" };
-  const flag = { type: "boolean" };
-  const options = {
-    region: text,
-    "endpoint-url": text,
-    "stack-name": text,
-    "revert-drift": flag,
-    "start-empty": flag,
-  };
-  const { values, positionals } = parseArgs({ args: words, options, allowPositionals: true });
-  const [verb, action = "", stackName = values["stack-name"], ...targets] = positionals;
-  const operation = verb + action.replace(/^./, (letter) => letter.toUpperCase());
-  const flags = { revertDrift: values["revert-drift"], startEmpty: values["start-empty"] };
+  const words = wordsFrom(command, 0);
+  const operation =
+    words[0] === "repair" ? `repair${words[1][0].toUpperCase()}${words[1].slice(1)}` : words[0];
+  const [stackName = valuesOf(command, "--stack-name")[0], ...targets] = words.slice(
+    words[0] === "repair" ? 2 : 1,
+  );
   return account.call(operation, {
     stackName,
     targets,
-    confirm: confirm.length > 0 ? confirm : undefined,
-    ...flags,
+    resources: Object.fromEntries(targets.map((pair) => pair.split("="))),
+    templateFile: valuesOf(command, "--template-file")[0],
+    confirm: command.includes("--confirm") ? valuesOf(command, "--confirm") : undefined,
+    allowDataLoss: valuesOf(command, "--allow-data-loss"),
+    yes: command.includes("--yes"),
+    revertDrift: command.includes("--revert-drift"),
+    startEmpty: command.includes("--start-empty"),
   });
 };
 
-const indexOf = (command, flag) => (command.includes(flag) ? command.indexOf(flag) : command.length);
-
-function valuesOf(command, flag) {
-  const rest = command.slice(indexOf(command, flag) + 1);
-  const end = rest.findIndex((word) => word.startsWith("--"));
-  return end < 0 ? rest : rest.slice(0, end);
+function wordsFrom(command, start) {
+  const end = command.findIndex((word, index) => index >= start && word.startsWith("--"));
+  return command.slice(start, end < 0 ? undefined : end);
 }
 
+const valuesOf = (command, flag) =>
+  command.includes(flag) ? wordsFrom(command, command.indexOf(flag) + 1) : [];
+
 /** Someone who does only what is printed, and agrees to what they are asked. */
-export function obedientUser(account, run = throughCli(account)) {
+export function obedientUser(account, run = throughLibrary(account)) {
   const before = account.resources();
   const consented = new Set();
   const transcript = [];

@@ -231,6 +231,13 @@ test("a no-op makes no call for checks, and a change only those for what it touc
   expect(await callsOf(template(2))).toEqual(["GetTemplate", "GetResource"]);
 });
 
+test("one plan of a new stack can follow another at once", async () => {
+  const account = await useTroubledAccount({ eventDelaySeconds: 0.1 });
+  for (const _ of [1, 2])
+    expect((await account.plan({ Resources: { News: topic() } })).outcome).toBe("succeeded");
+  await expect(account.describe()).rejects.toThrow("does not exist");
+});
+
 test("a misspelt check is invalid before any call", async () => {
   const account = await useTroubledAccount();
   const result = await account.deploy({ Resources: { News: topic() } }, { skipCheck: ["PINED_NAME"] });

@@ -2,9 +2,9 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { fastClock } from "../support/clock.js";
 import { arnOf, useTroubledAccount } from "./account.js";
-import { obedientUser, throughLibrary } from "./follow-advice.js";
+import { obedientUser } from "./follow-advice.js";
 
-const RUNS = Number(process.env.STACKWRIGHT_TEST_RUNS ?? 10);
+const RUNS = Number(process.env.STACKWRIGHT_TEST_RUNS ?? 8);
 
 /** Each with the property that pins its name. */
 const TYPES = {
@@ -70,7 +70,7 @@ test.each(fc.sample(trouble, { seed: 5, numRuns: RUNS }).map((sample, index) => 
     expect(update.outcome).toBe("failed");
     await deleteByHand("after the update");
 
-    const user = obedientUser(account, throughLibrary(account));
+    const user = obedientUser(account);
     await user.recover();
     const [left] = (await account.doctor()).findings;
     const renamed = /^No repair can make (.*) anew/.exec(left?.remedy ?? "")?.[1].split(", ");

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { tempFolder } from "../support/files.js";
 import { topic } from "../support/stacks.js";
 import { arnOf, codesOf, database, orders, parameter, queue, useTroubledAccount } from "./account.js";
-import { obedientUser, throughLibrary } from "./follow-advice.js";
+import { obedientUser, throughCli } from "./follow-advice.js";
 
 const pair = (DelaySeconds) => ({
   Resources: {
@@ -13,8 +13,8 @@ const pair = (DelaySeconds) => ({
 });
 const STUCK = { resources: { Jobs: { fail: ["rollback"] }, Late: { fail: ["update"] } } };
 
-async function expectRecovery(account, { run = throughLibrary(account), expendable = [] } = {}) {
-  const user = obedientUser(account, run);
+async function expectRecovery(account, { expendable = [] } = {}) {
+  const user = obedientUser(account);
   await user.recover();
   await account.expectHealthy();
   user.expectNoUnconsentedLoss(...expendable);
@@ -31,7 +31,7 @@ test("a failed rollback, with a resource deleted by hand too, ends converged thr
     /In order:\n {2}1\. stackwright repair unstick shop.*\n {2}2\. stackwright repair recreate shop Orders/,
   );
 
-  const user = obedientUser(account);
+  const user = obedientUser(account, throughCli(account));
   await user.recover();
   await account.expectHealthy();
   user.expectNoUnconsentedLoss();
@@ -125,7 +125,7 @@ test("a pinned name is replaced by the refusal's command, with the parameters of
       parameters: { Name, Pass: "open-sesame" },
     });
   await deploy("one");
-  const user = obedientUser(account);
+  const user = obedientUser(account, throughCli(account));
   await user.follow((await deploy("two")).commands);
   await account.expectHealthy();
   user.expectNoUnconsentedLoss();
@@ -135,7 +135,7 @@ test("a pinned name is replaced by the refusal's command, with the parameters of
 test("an open repair is doctor's one finding, with its journal or without, and its command finishes it", async () => {
   const account = await useTroubledAccount();
   await account.given({ Resources: { Db: database(), Orders: orders() } });
-  const user = obedientUser(account, throughLibrary(account));
+  const user = obedientUser(account);
   expect((await account.recreate(["Db"])).code).toBe("REPAIR_PAUSED");
   const elsewhere = await account.doctor({ journal: tempFolder() });
   const here = await account.doctor();
@@ -184,7 +184,7 @@ test("an update that reads a deleted resource goes through after the refusal's c
   });
   await account.given(template("one"));
   await account.deleteByHand("Jobs");
-  const user = obedientUser(account, throughLibrary(account));
+  const user = obedientUser(account);
   await user.follow((await account.deploy(template("two"))).commands);
   await account.given(template("two"));
   await account.expectHealthy();
