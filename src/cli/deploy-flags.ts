@@ -2,7 +2,6 @@ import { type Command, Option } from "commander";
 import { APPROVAL_LEVELS } from "../sources/settings.ts";
 import { duration, wholeNumber } from "./flags.ts";
 
-const CAPABILITIES = ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"];
 const ALLOW_DATA_LOSS = ["--allow-data-loss <id...>", "resources whose data may be lost"] as const;
 const ROLE_ARN = ["--role-arn <arn>", "the role that CloudFormation acts as"] as const;
 
@@ -20,7 +19,10 @@ const WITHOUT_EFFECT = [
 
 const repeated = (word: string, earlier: string[] = []) => [...earlier, word];
 
-/** `plan` takes them all, so that one word turns a deploy into its plan. */
+/**
+ * `plan` takes them all, so that one word turns a deploy into its plan. A list is declared as optional, or an
+ * empty one would take the next flag for its value. The command refuses it.
+ */
 export function withDeployFlags(command: Command): Command {
   command
     .optionsGroup("What to deploy (on an update, what is left out keeps its value):")
@@ -30,7 +32,7 @@ export function withDeployFlags(command: Command): Command {
     .option("--revert-drift", "also undo changes made by hand; with no template, do only that")
     .option("--parameter-overrides [values...]", "Key=Value words, JSON, or file://path")
     .option("--tags [values...]", "Key=Value words, JSON, or file://path; replaces all tags")
-    .addOption(new Option("--capabilities [names...]", "what the template may do").choices(CAPABILITIES))
+    .option("--capabilities [names...]", "CAPABILITY_IAM, CAPABILITY_NAMED_IAM, CAPABILITY_AUTO_EXPAND")
     .option(...ROLE_ARN)
     .option("--notification-arns [arns...]", "SNS topics for the stack's events");
   withAppFlags(command)

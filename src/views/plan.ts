@@ -36,13 +36,13 @@ export function planLines({ changes, losses, isNewStack }: Plan, style: Style): 
 }
 
 function resourceLines(
-  { action, path, resourceType, values, policy = "" }: PlannedChange,
+  { action, path, constructPath, resourceType, values, policy = "" }: PlannedChange,
   style: Style,
 ): string[] {
   const { mark, colour } = ACTIONS[action];
   const fate = own(FATES, policy);
   return [
-    `  ${style[colour](`${mark} ${path}`)} ${style.dim(resourceType)}${fate ? ` (${fate})` : ""}`,
+    `  ${style[colour](`${mark} ${constructPath ? `${constructPath} [${path}]` : path}`)} ${style.dim(resourceType)}${fate ? ` (${fate})` : ""}`,
     ...values
       .flatMap((value) => changeLines({ ...value, note: noteOn(value, style) }, style))
       .map((line) => `      ${line}`),

@@ -19,14 +19,18 @@ async function useTools() {
   const account = await useApps();
   const home = tempFolder();
   const env = { ...process.env, ...account.env, HOME: home };
-  const counting = (deploy) => async (app, ...flags) => {
-    const before = account.count("ExecuteChangeSet");
-    await deploy(["deploy", "--app", app, "--all", "--require-approval", "never", ...flags]);
-    return account.count("ExecuteChangeSet") - before;
-  };
+  const counting =
+    (deploy) =>
+    async (app, ...flags) => {
+      const before = account.count("ExecuteChangeSet");
+      await deploy(["deploy", "--app", app, "--all", "--require-approval", "never", ...flags]);
+      return account.count("ExecuteChangeSet") - before;
+    };
   return {
     account,
-    cdk: counting((args) => promisify(execFile)(process.execPath, [program, ...args, "--no-notices"], { env, cwd: home })),
+    cdk: counting((args) =>
+      promisify(execFile)(process.execPath, [program, ...args, "--no-notices"], { env, cwd: home }),
+    ),
     ours: counting(async (args) => expect(await runCli(args, { env, cwd: home })).toMatchObject({ code: 0 })),
   };
 }
@@ -61,8 +65,14 @@ test.skipIf(!TEST_DATA)("on the sample app neither changes a resource after the 
     return copy;
   });
   async function resourceEvents() {
-    const stacks = await Promise.all(["Network", "Data", "Solo", "App"].map((StackName) => account.cloudFormation.describeStackResources({ StackName })));
-    return stacks.flatMap(({ StackResources }) => StackResources.filter(({ ResourceType }) => ResourceType !== "AWS::CloudFormation::Stack"));
+    const stacks = await Promise.all(
+      ["Network", "Data", "Solo", "App"].map((StackName) =>
+        account.cloudFormation.describeStackResources({ StackName }),
+      ),
+    );
+    return stacks.flatMap(({ StackResources }) =>
+      StackResources.filter(({ ResourceType }) => ResourceType !== "AWS::CloudFormation::Stack"),
+    );
   }
 
   expect(await ours(v1)).toBe(4);

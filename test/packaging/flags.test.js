@@ -23,7 +23,7 @@ test.each([
   expect(fromAwsCliSpelling(typed.split(" ")).join(" ")).toBe(meant);
 });
 
-test("a script's global flags are taken, an empty list clears, and the outputs are written", async () => {
+test("a script's global flags are taken, an empty JSON list clears, and the outputs are written", async () => {
   const account = await useAccount();
   const template = { Resources: { Topic: topic() }, Outputs: { Answer: { Value: "42" } } };
   await account.deploy(template, {
@@ -32,7 +32,7 @@ test("a script's global flags are taken, an empty list clears, and the outputs a
   });
   const cwd = tempFolder({ "t.json": template });
   const line = `--region us-east-1 --no-cli-pager deploy --template t.json --stack-name shop --output json --color off
-    --cli-read-timeout 0 --tags --notification-arns --parameter-overrides --capabilities --outputs-file out.json`;
+    --cli-read-timeout 0 --tags [] --notification-arns [] --capabilities ["CAPABILITY_IAM"] --outputs-file out.json`;
   expect(await runCli(line.split(/\s+/), { env: account.env, cwd })).toMatchObject({ code: 0, stderr: "" });
   expect(await account.describe()).toMatchObject({ Tags: [], NotificationARNs: [] });
   expect(JSON.parse(readFileSync(join(cwd, "out.json"), "utf8"))).toEqual({ shop: { Answer: "42" } });
@@ -46,6 +46,14 @@ test("an outputs file that cannot be written stops the deploy before it starts",
 });
 
 test.each([
+  [
+    "deploy --template-file t.json --stack-name shop --tags --no-execute-changeset",
+    "--tags needs at least one value",
+  ],
+  [
+    "deploy --template-file t.json --stack-name shop --capabilities CAPABILITY_AIM",
+    "Did you mean CAPABILITY_IAM?",
+  ],
   ["deploy --app cdk.out --stack-name shop", "--stack-name does not go with --app"],
   ["deploy --template-file t.json --stack-name shop --all", "--all is for CDK apps"],
 ])("%s is a mistake, and no flag is ignored", async (line, words) => {

@@ -1,6 +1,7 @@
 import { invalid } from "../../core/errors.ts";
 import { deploy, plan } from "../../deploy/deploy.ts";
 import type { DeployOptions } from "../../deploy/options.ts";
+import { readCapabilities, readList } from "../../sources/lists.ts";
 import { readParameterOverrides, readWords } from "../../sources/parameters.ts";
 import { readTags } from "../../sources/tags.ts";
 import { appView } from "../../views/app-view.ts";
@@ -69,8 +70,10 @@ function fromApp(verb: Verb, stacks: string[], flags: DeployFlags): Promise<void
 }
 
 function deployOptions(flags: DeployFlags): DeployOptions {
-  const wordsOf = (list: List | undefined) => (list === true ? [] : list);
-  const [overrides, tags] = [wordsOf(flags.parameterOverrides), wordsOf(flags.tags)];
+  const overrides = wordsOf("--parameter-overrides", flags.parameterOverrides);
+  const tags = wordsOf("--tags", flags.tags);
+  const capabilities = wordsOf("--capabilities", flags.capabilities);
+  const topics = wordsOf("--notification-arns", flags.notificationArns);
   return {
     ...flags,
     ...awsOptions(flags),
@@ -79,10 +82,18 @@ function deployOptions(flags: DeployFlags): DeployOptions {
       ...readWords("--parameters", flags.parameters ?? []),
     },
     tags: tags && readTags(tags),
-    capabilities: wordsOf(flags.capabilities),
-    notificationArns: wordsOf(flags.notificationArns),
+    capabilities: capabilities && readCapabilities(capabilities),
+    notificationArns: topics && readList("--notification-arns", topics),
     hungGraceMs: flags.hungGrace,
     execute: flags.executeChangeset,
     failIfUnchanged: flags.failOnEmptyChangeset,
   };
+}
+
+/** As in the AWS CLI, so that a shell variable that is not set never clears a stack's tags. */
+function wordsOf(flag: string, list: List | undefined): string[] | undefined {
+  if (list !== true) return list;
+  throw invalid("BAD_USAGE", `${flag} needs at least one value.`, {
+    remedy: `For none, write: ${flag} '[]'`,
+  });
 }

@@ -29,13 +29,16 @@ export function createPublisher(environments: Environments, signal: AbortSignal)
     const aws = assetClients(environments, environment);
     const jobs = assetManifestsOf(stack).flatMap(({ file, contents }) => {
       const manifest = new AssetManifest(dirname(file), contents);
-      const publishing = new AssetPublishing(manifest, {
+      const publishing: AssetPublishing = new AssetPublishing(manifest, {
         aws,
         subprocessOutputDestination: "ignore",
         progressListener: {
-          onPublishEvent(type, { message, abort }) {
-            if (signal.aborted) abort.call(publishing);
-            if (type === EventType.UPLOAD || type === EventType.BUILD) onUpload?.(message);
+          onPublishEvent(type, { message }) {
+            if (signal.aborted) publishing.abort();
+            // Its own words are a verb and a place, and only an asset that is missing gets this far.
+            if (type === EventType.UPLOAD) onUpload?.(message.replace(/^\w+ /, ""));
+            if (type === EventType.BUILD && message.startsWith("Building"))
+              onUpload?.(`a build of ${message.split(/ at |command:? /).at(-1)}`);
           },
         },
       });

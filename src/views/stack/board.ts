@@ -30,6 +30,10 @@ export interface StackState {
   /** Paths of the resources that our plan changes. Absent when the operation is someone else's. */
   planned?: Set<string>;
   seen: Set<string>;
+  /** A stack of an app waits for its turn, and may end without any operation. */
+  turn: "queued" | "taken" | "over";
+  /** The CDK construct of each resource that has been named so far. */
+  constructs: Map<string, string>;
   finished: Set<string>;
   inFlight: Map<string, InFlight>;
   rollouts: Map<string, Rollout>;
@@ -43,17 +47,35 @@ export class Board {
 
   stack(name: string): StackState {
     const state = this.stacks.get(name) ?? {
-      seen: new Set(),
+      turn: "taken",
+      constructs: new Map(),
       finished: new Set(),
+      seen: new Set(),
       inFlight: new Map(),
       rollouts: new Map(),
     };
-    this.stacks.set(name, state);
+    // An event about a whole app names no stack.
+    if (name !== "") this.stacks.set(name, state);
     return state;
   }
 
-  /** The one name that a resource goes by. Its stack is named too, unless that is plain from the place. */
-  label(stack: string, path: string, { isUnderStack = false } = {}): string {
+  /** Learns the names in an event, so that the event itself can be told with them. */
+  meet(event: StackEvent): void {
+    const { constructs } = this.stack(event.stack);
+    const named = event.type === "plan" ? event.changes : "constructPath" in event ? [event] : [];
+    for (const item of named) {
+      if (item.constructPath)
+        constructs.set("service" in item ? item.service : item.path, item.constructPath);
+    }
+  }
+
+  /**
+   * The one name that a resource goes by. Its stack is named too, unless that is plain from the place.
+   * A construct's path stands beside the logical id, or alone in a column.
+   */
+  label(stack: string, path: string, { isUnderStack = false, isInColumn = false } = {}): string {
+    const construct = this.stacks.get(stack)?.constructs.get(path);
+    if (construct) return isUnderStack || isInColumn ? construct : `${construct} [${path}]`;
     return isUnderStack || this.stacks.size < 2 ? path : `${stack}/${path}`;
   }
 
@@ -65,6 +87,7 @@ export class Board {
       localMs: state.planned ? nowMs : Math.min(nowMs, Date.parse(timestamp)),
     });
 
+    state.turn = event.type === "queued" ? "queued" : event.type === "stack-ended" ? "over" : "taken";
     if (event.type === "plan") {
       state.planned = new Set(event.changes.map(({ path }) => path));
     } else if (event.type === "stack-status") {

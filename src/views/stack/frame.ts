@@ -20,17 +20,32 @@ export interface Canvas extends Size {
 
 /** Everything that is still under way. When it does not fit, rollouts stay and quiet resources are counted. */
 export function frameLines(board: Board, canvas: Canvas): string[] {
-  const stacks = [...board.stacks].filter(([, { status }]) => status === undefined || isBusy(status));
+  const all = [...board.stacks];
+  const running = all.filter(
+    ([, { turn, status }]) => turn === "taken" && (status === undefined || isBusy(status)),
+  );
   const rows = Math.min(canvas.rows, MOST_ROWS);
-  const gap = stacks.length > 0 && rows >= 8 ? [""] : [];
-  let left = rows - gap.length;
+  const gap = running.length > 0 && rows >= 8 ? [""] : [];
+  const tally = tallyLines(
+    all.map(([, { turn }]) => turn),
+    canvas,
+  );
+  let left = rows - gap.length - tally.length;
+  const stacks = running.slice(0, Math.max(1, left));
   const sections = stacks.flatMap(([name, state], index) => {
     const share = Math.max(1, Math.floor(left / (stacks.length - index)));
     const lines = stackLines(name, state, board, { ...canvas, rows: share });
     left -= lines.length;
     return lines;
   });
-  return [...gap, ...sections];
+  return [...gap, ...sections, ...tally];
+}
+
+function tallyLines(turns: Array<StackState["turn"]>, { style, rows }: Canvas): string[] {
+  const count = (turn: StackState["turn"]) => turns.filter((other) => other === turn).length;
+  if (turns.length < 2 || rows < 2 || count("queued") + count("over") === 0) return [];
+  const waiting = count("queued") > 0 ? `, ${count("queued")} waiting` : "";
+  return [style.dim(`  ${count("over")} of ${turns.length} stacks done${waiting}`)];
 }
 
 /** A resource's columns: the same while it is in flight and once it is done. */
@@ -46,7 +61,7 @@ export function resourceRow(
   return fits ? `${head}  ${style.dim(type)}` : head;
 }
 
-export function widestLabel(stack: string, board: Board, where?: { isUnderStack: boolean }): number {
+export function widestLabel(stack: string, board: Board, where: Parameters<Board["label"]>[2]): number {
   const { planned, seen } = board.stack(stack);
   const widths = [...(planned ?? []), ...seen].map((path) => board.label(stack, path, where).length);
   return Math.max(planned ? 0 : USUAL_LABEL_WIDTH, ...widths);

@@ -42,7 +42,7 @@ export function liveView(terminal: Terminal): View<StackEvent, StackResult> {
 
   return {
     event(event) {
-      board.stack(event.stack);
+      board.meet(event);
       const lines = keptLines(event);
       board.apply(event, Date.now());
       region.print(lines);
@@ -80,8 +80,8 @@ function finishedLines(event: EventOf<"resource">, board: Board, terminal: Termi
   const verb = isEcho ? "cancelled" : hasFailed ? "failed" : resourceVerb(status, state.status ?? "");
   const mark = hasFailed ? style.red("✗") : isEcho ? style.dim("-") : style.green("✓");
   const row = {
-    label: board.label(stack, path),
-    labelWidth: widestLabel(stack, board),
+    label: board.label(stack, path, { isInColumn: true }),
+    labelWidth: widestLabel(stack, board, { isInColumn: true }),
     verb: hasFailed ? style.red(verb.padEnd(VERB_WIDTH)) : verb.padEnd(VERB_WIDTH),
     time: started ? formatDuration(Date.parse(timestamp) - Date.parse(started)) : "",
     resourceType,

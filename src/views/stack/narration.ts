@@ -22,6 +22,13 @@ export function narrate(event: StackEvent, board: Board, style: Style): string[]
     }
     case "waiting":
       return [`${style.yellow("…")} ${stack} is busy (${event.status}). Waiting for that operation to end.`];
+    case "synthesising":
+      return [`${style.cyan("→")} Running ${oneLine(event.command)}`];
+    case "stack-ended":
+      // The others may run for an hour before the summary.
+      return event.message && board.stacks.size > 1
+        ? [`${style.red("✗")} ${stack} ${style.red(oneLine(event.message))}`]
+        : [];
     case "publishing":
       return [`${style.cyan("↑")} Publishing ${oneLine(event.what)} for ${stack}`];
     case "cancelling":

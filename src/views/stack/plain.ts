@@ -19,7 +19,7 @@ export function plainView(terminal: Terminal): View<StackEvent, StackResult> {
 
   return {
     event(event) {
-      board.stack(event.stack);
+      board.meet(event);
       const line = detailLine(event, board, style);
       print(
         line ? [oneLine(line)] : narrate(event, board, style),
