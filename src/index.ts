@@ -26,6 +26,8 @@ export type {
   StackOptions,
 } from "./deploy/options.ts";
 export type { Plan, PlannedChange } from "./deploy/plan-summary.ts";
+export type { Timeline, TimelinePhase, TimelineResource, TimelineSpan } from "./deploy/timeline/model.ts";
+export { timeline } from "./deploy/timeline/timeline.ts";
 export { watch } from "./deploy/watch.ts";
 export type { DoctorOptions } from "./diagnosis/doctor.ts";
 export { drift } from "./diagnosis/drift.ts";
@@ -81,3 +83,4 @@ export { parseTemplate } from "./template/parse.ts";
 export { listReferences, type Reference } from "./template/references.ts";
 export { deriveRemovalTemplate, type RemovalDerivation, type StrippedExport } from "./template/removal.ts";
 export type { Json, JsonObject, Output, Parameter, Resource, Template } from "./template/template.ts";
+export { timelineHtml } from "./views/timeline/page.ts";

@@ -38,6 +38,16 @@ export function addAwsCommands(program: Command): void {
     "cancel shop",
   ).action(async (stack, flags) => (await import("./commands/cancel.ts")).cancelCommand(stack, flags));
 
+  addAwsCommand(
+    program,
+    "timeline <stack>",
+    "show where the last operation's time went",
+    "timeline shop",
+    "timeline shop --html timeline.html",
+  )
+    .option("--html <file>", "also write it as one self-contained page")
+    .action(async (stack, flags) => (await import("./commands/timeline.ts")).timelineCommand(stack, flags));
+
   const destroy = addAwsCommand(
     program,
     "destroy [stacks...]",

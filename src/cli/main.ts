@@ -35,8 +35,8 @@ try {
 }
 
 async function reportBadUsage(error: CommanderError): Promise<void> {
-  const [{ reportError }, { invalid }] = await Promise.all([import("./run.ts"), import("../core/errors.ts")]);
+  const [{ reject }, { invalid }] = await Promise.all([import("./run.ts"), import("../core/errors.ts")]);
   const message = error.code === "commander.help" ? "Name a command." : error.message.replace(/^error: /, "");
   const remedy = "Add --help to see the flags and an example.";
-  reportError({ json: process.argv.includes("--json") }, invalid("BAD_USAGE", message, { remedy }));
+  await reject({ json: process.argv.includes("--json") }, invalid("BAD_USAGE", message, { remedy }));
 }

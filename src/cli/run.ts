@@ -31,7 +31,11 @@ export async function run<Event extends { type: string }, Result extends Operati
   operation: (host: Host<Event>) => Promise<Result>,
 ): Promise<void> {
   const stdout = terminalOn(process.stdout);
-  const view = flags.json ? jsonView(stdout) : inert(await createView(stdout));
+  let view: View<Event, Result> = flags.json ? jsonView(stdout) : inert(await createView(stdout));
+  if (process.env.GITHUB_ACTIONS === "true") {
+    const { githubView } = await import("../views/github.ts");
+    view = both(view, inert(await githubView(createView)));
+  }
   const leaving = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.on(name, () => (leaving.signal.aborted ? process.exit(EXIT_CODES.interrupted) : leaving.abort()));
@@ -65,7 +69,16 @@ export async function run<Event extends { type: string }, Result extends Operati
   }
 }
 
-export function reportError(flags: OutputFlags, error: StackwrightError): void {
+/** Ends a command line that never reached an operation, as any other command would end. */
+export function reject(flags: OutputFlags, error: StackwrightError): Promise<void> {
+  return run(
+    flags,
+    () => ({ event() {}, result() {} }),
+    () => Promise.reject(error),
+  );
+}
+
+function reportError(flags: OutputFlags, error: StackwrightError): void {
   process.exitCode = EXIT_CODES[error.outcome];
   if (flags.json) {
     const result = { ...error.details, type: "result", outcome: error.outcome, ...error.toFinding() };
@@ -88,6 +101,16 @@ function jsonView(stdout: Terminal): View<{ type: string }, OperationResult> {
   return {
     event: (event) => printJson(stdout, event),
     result: (result) => printJson(stdout, { ...result, type: "result" }),
+  };
+}
+
+function both<Event, Result>(...views: Array<View<Event, Result>>): View<Event, Result> {
+  const each = (show: (view: View<Event, Result>) => void) => views.forEach(show);
+  return {
+    event: (event) => each((view) => view.event(event)),
+    result: (result) => each((view) => view.result(result)),
+    failure: (error) => each((view) => view.failure?.(error)),
+    clear: () => each((view) => view.clear?.()),
   };
 }
 

@@ -44,6 +44,8 @@ export interface EcsStoppedTask {
   kind: "failed" | "routine" | "interrupted";
   reason: string;
   stopCode?: string;
+  /** When it began to stop, in ISO 8601. */
+  stoppedAt?: string;
   containers: Array<{ name: string; exitCode?: number; reason?: string }>;
 }
 

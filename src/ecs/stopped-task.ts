@@ -13,6 +13,7 @@ export function summarise(task: Task): EcsStoppedTask {
     kind: kindOf(task),
     reason: task.stoppedReason ?? "",
     stopCode: task.stopCode,
+    stoppedAt: (task.stoppingAt ?? task.stoppedAt)?.toISOString(),
     containers: (task.containers ?? []).map(({ name = "", exitCode, reason }) => ({
       name,
       exitCode,

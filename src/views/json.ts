@@ -1,9 +1,9 @@
 import { type Terminal, UNPRINTABLE } from "./terminal.ts";
 
-/** One object a line. Characters that a terminal would act on are escaped, which leaves the values as they are. */
+const escaped = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+
+/** One object a line. What a terminal or a CI runner would act on is escaped, which leaves the values as they are. */
 export function printJson(terminal: Terminal, { type, ...fields }: { type: string }): void {
   const line = JSON.stringify({ type, time: new Date().toISOString(), ...fields });
-  terminal.print(
-    line.replace(UNPRINTABLE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`),
-  );
+  terminal.print(line.replace(UNPRINTABLE, escaped).replace(/#(?=#\[)/g, escaped));
 }

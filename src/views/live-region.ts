@@ -1,7 +1,7 @@
 import truncate from "cli-truncate";
 import { createLogUpdate } from "log-update";
 import wrapAnsi from "wrap-ansi";
-import { printable, type Terminal } from "./terminal.ts";
+import { printable, type Terminal, withoutCommands } from "./terminal.ts";
 
 export const FRAME_MS = 80;
 
@@ -26,7 +26,7 @@ export function sizeOf({ stream }: Terminal): Size {
 export function liveRegion(terminal: Terminal, draw: (size: Size) => string[]): LiveRegion {
   const screen = {
     isTTY: true,
-    write: (text: string) => terminal.stream.write(text),
+    write: (text: string) => terminal.stream.write(withoutCommands(text)),
     get columns() {
       return sizeOf(terminal).columns;
     },

@@ -20,7 +20,7 @@ export function terminalOn(stream: NodeJS.WriteStream): Terminal {
     isLive,
     style: picocolors.createColors(coloured),
     print(...lines) {
-      if (lines.length > 0) stream.write(`${lines.join("\n")}\n`);
+      if (lines.length > 0) stream.write(`${withoutCommands(lines.join("\n"))}\n`);
     },
   };
 }
@@ -31,6 +31,14 @@ export const UNPRINTABLE = /(?![\n\t])[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 /** Text that cannot move the cursor, change colours or talk to the terminal. Newlines and tabs remain. */
 export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(UNPRINTABLE, "");
+}
+
+/**
+ * GitHub's runner obeys `::name::` at the start of a trimmed line, and `##[name]` anywhere. A space breaks both.
+ * This holds wherever we run, since a container's output reaches the runner without its variables.
+ */
+export function withoutCommands(text: string): string {
+  return text.replace(/^([^\S\r\n]*:)(?=:.*::)/gm, "$1 ").replaceAll("##[", "## [");
 }
 
 /** Indents every line, so that remote text with a newline in it cannot pass for a line of ours. */

@@ -1,0 +1,28 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { invalid, messageOf } from "../../core/errors.ts";
+import { timeline } from "../../deploy/timeline/timeline.ts";
+import { filePathOf } from "../../sources/file-path.ts";
+import { timelineView } from "../../views/timeline/chart.ts";
+import { timelineHtml } from "../../views/timeline/page.ts";
+import { type AwsFlags, awsOptions } from "../aws-flags.ts";
+import { run } from "../run.ts";
+
+export function timelineCommand(stackName: string, flags: AwsFlags & { html?: string }): Promise<void> {
+  return run(flags, timelineView, async (host) => {
+    const result = await timeline({ stackName, ...awsOptions(flags), ...host });
+    if (flags.html === undefined) return result;
+    const htmlFile = filePathOf(flags.html);
+    writePage(htmlFile, timelineHtml(result));
+    return { ...result, htmlFile };
+  });
+}
+
+function writePage(path: string, page: string): void {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, page);
+  } catch (error) {
+    throw invalid("PAGE_UNWRITABLE", `Cannot write the page to ${path}: ${messageOf(error)}.`);
+  }
+}

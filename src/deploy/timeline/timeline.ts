@@ -1,0 +1,128 @@
+import { announceTarget } from "../../aws/identity.ts";
+import { runAwsOperation } from "../../aws/operation.ts";
+import { OperationReader } from "../../aws/operation-reader.ts";
+import type { ResourceEvent } from "../../aws/resource-event.ts";
+import { IN_REVIEW } from "../../aws/stack-status.ts";
+import { findStack, requireStack } from "../../aws/stacks.ts";
+import { groupBy } from "../../core/data.ts";
+import { invalid } from "../../core/errors.ts";
+import type { NoticeEvent } from "../../core/operation.ts";
+import { OperationTracker } from "../../diagnosis/operation-summary.ts";
+import { learnLiveSecrets } from "../../diagnosis/secrets.ts";
+import type { EcsEvent } from "../../ecs/events.ts";
+import { readServiceMessage } from "../../ecs/service-events.ts";
+import { isServiceEvent } from "../../ecs/service-update.ts";
+import { createEcsDeploymentTail } from "../../ecs/tail.ts";
+import { reachedGoal, type StackContext } from "../follow.ts";
+import type { StackOptions } from "../options.ts";
+import { currentOperation } from "../settle.ts";
+import { criticalChain } from "./critical-path.ts";
+import type { Timeline, TimelineResource } from "./model.ts";
+import { type Axis, parentOf, phasesOf, type Work, workOf } from "./spans.ts";
+
+const ECS_MEMORY_MS = 3_600_000;
+const FORGOTTEN = "ECS keeps stopped tasks for about an hour, so failures older than that are missing.";
+
+/** Where the time of the running or the last operation went. It changes nothing, and waits for nothing. */
+export function timeline(options: StackOptions): Promise<Timeline> {
+  return runAwsOperation(options, async (context): Promise<Timeline> => {
+    const { aws } = context;
+    const stack = await requireStack(aws, options.stackName);
+    await announceTarget(context, stack, options.expectAccount);
+    const [operation, template] = await Promise.all([
+      stack.status === IN_REVIEW ? undefined : currentOperation(context, stack),
+      learnLiveSecrets(context, stack),
+    ]);
+    if (!operation)
+      throw invalid("NO_OPERATION", `${stack.name} has never been deployed, so it has no timeline.`);
+
+    const reader = new OperationReader(aws, operation);
+    const events = await reader.read();
+    const axis = axisOf(reader, events, aws.clock.now());
+    const [nested, ecs] = await Promise.all([
+      nestedTemplates(context, events),
+      readEcs(context, reader, events),
+    ]);
+    aws.signal.throwIfAborted();
+    const work = workOf(events, axis);
+    const chain = criticalChain(work, new Map([[stack.id, template], ...nested]));
+    for (const { span } of chain) span.isCritical = true;
+    const tracker = new OperationTracker();
+    for (const event of events) tracker.observe(event);
+    const { status, cause } = tracker.summary();
+    return {
+      outcome: "succeeded",
+      stack: stack.name,
+      stackId: stack.id,
+      status,
+      isRunning: axis.isRunning,
+      startedAt: reader.start.timestamp,
+      durationMs: axis.durationMs,
+      phases: phasesOf(events, axis),
+      resources: resourcesOf(work, ecs.facts, axis),
+      criticalPath: chain
+        .filter(({ first }, index) => parentOf(chain[index + 1]?.first.path ?? "") !== first.path)
+        .map(({ first, span }) => ({ path: first.path, ...span })),
+      cause,
+      services: ecs.services,
+      gaps: ecs.gaps,
+    };
+  });
+}
+
+function axisOf({ start, end }: OperationReader, events: ResourceEvent[], nowMs: number): Axis {
+  const originMs = Date.parse(start.timestamp);
+  const lastMs = Date.parse((end ?? events.at(-1) ?? start).timestamp);
+  const durationMs = Math.round(end ? lastMs : Math.max(lastMs, nowMs)) - originMs;
+  const offsetOf = (timestamp: string) => Math.min(Math.max(Date.parse(timestamp) - originMs, 0), durationMs);
+  return { offsetOf, durationMs, isRunning: !end };
+}
+
+/** They say what waits for what, and which values are secret. */
+function nestedTemplates(context: StackContext, events: ResourceEvent[]) {
+  const stackIds = new Set(events.flatMap(({ isStack, path, stackId }) => (isStack && path ? stackId : [])));
+  return Promise.all(
+    [...stackIds].map(async (stackId) => {
+      const stack = await findStack(context.aws, stackId);
+      return [stackId, stack && (await learnLiveSecrets(context, stack))] as const;
+    }),
+  );
+}
+
+/** One look by the tail that follows a deploy. */
+async function readEcs({ aws }: StackContext, { start, end }: OperationReader, events: ResourceEvent[]) {
+  const facts: EcsEvent[] = [];
+  const gaps: string[] = [];
+  const emit = (event: EcsEvent | NoticeEvent) =>
+    event.type === "notice" ? gaps.push(event.message) : facts.push(event);
+  const tail = createEcsDeploymentTail({ aws: aws.reader, emit });
+  for (const event of events) tail.observeResourceEvent(event);
+  const services = await tail.finalise({ deploySucceeded: end && reachedGoal(start, end) });
+  const first = events.find(isServiceEvent);
+  if (first && aws.clock.now() - Date.parse(first.timestamp) > ECS_MEMORY_MS) gaps.push(FORGOTTEN);
+  return { facts, services, gaps };
+}
+
+function resourcesOf(all: Work[], facts: EcsEvent[], axis: Axis): TimelineResource[] {
+  const factsByService = groupBy(facts, ({ service }) => service);
+  const resources = [...groupBy(all, ({ first }) => first.path)].map(([path, work]) => ({
+    path,
+    resourceType: work[0]?.first.resourceType ?? "",
+    spans: work.map(({ span }) => span),
+    taskFailures: (factsByService.get(path) ?? [])
+      .flatMap((fact) => failureIn(fact, axis))
+      .sort((a, b) => a.atMs - b.atMs),
+  }));
+  const byStack = groupBy(resources, ({ path }) => parentOf(path));
+  const under = (path: string): TimelineResource[] =>
+    (byStack.get(path) ?? []).flatMap((resource) => [resource, ...under(resource.path)]);
+  return under("");
+}
+
+function failureIn(fact: EcsEvent, { offsetOf }: Axis): TimelineResource["taskFailures"] {
+  if (fact.type === "ecs-task-stopped" && fact.kind === "failed" && fact.stoppedAt)
+    return [{ atMs: offsetOf(fact.stoppedAt), taskId: fact.taskId, reason: fact.reason }];
+  if (fact.type === "ecs-service-event" && readServiceMessage(fact.message).kind === "unplaced")
+    return [{ atMs: offsetOf(fact.timestamp), reason: fact.message }];
+  return [];
+}
