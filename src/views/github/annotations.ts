@@ -4,7 +4,7 @@ import picocolors from "picocolors";
 import { groupBy } from "../../core/data.ts";
 import type { StackwrightError } from "../../core/errors.ts";
 import type { Finding } from "../../core/finding.ts";
-import type { AppResult } from "../../deploy/events.ts";
+import type { AppResult, StackReport } from "../../deploy/events.ts";
 import { failureLines } from "../stack/ecs-lines.ts";
 import { withoutCommands } from "../terminal.ts";
 import type { Ending, RunRecord } from "./record.ts";
@@ -49,9 +49,9 @@ function shortened(message: string): string {
 }
 
 function failures(error: StackwrightError): Annotation[] {
-  const { stacks = [] } = (error.details ?? {}) as Partial<AppResult>;
+  const { stack, stacks = [] } = (error.details ?? {}) as Partial<AppResult & StackReport>;
   const ofStacks = stacks.filter((ending) => "code" in ending);
-  const findings = ofStacks.length > 0 ? ofStacks : [{ ...error.toFinding(), outcome: error.outcome }];
+  const findings = ofStacks.length > 0 ? ofStacks : [{ ...error.toFinding(), outcome: error.outcome, stack }];
   return findings.flatMap((finding) => {
     const whole = fromFinding(finding.outcome === "attention" ? "warning" : "error", finding);
     // Only our own reading of a file may point at one. A status reason could name any.

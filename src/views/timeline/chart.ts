@@ -73,10 +73,10 @@ class Chart {
   readonly #width: number;
 
   constructor({ resources, stack, durationMs }: Timeline, columns: number, style: Style) {
-    const longest = resources.reduce(
-      (most, { path }) => Math.max(most, labelOf(path).length),
-      Math.max(stack.length, 14),
+    const labels = resources.flatMap(({ path, taskFailures }) =>
+      taskFailures.length > 0 ? [labelOf(path), tasksLabelOf(path)] : labelOf(path),
     );
+    const longest = Math.max(stack.length, ...labels.map((label) => label.length));
     this.#durationMs = durationMs;
     this.#style = style;
     this.#labelWidth = Math.min(longest, Math.floor(columns / 3));
@@ -111,8 +111,7 @@ class Chart {
     if (taskFailures.length === 0) return [own];
     const cells = new Array(this.#width).fill(" ");
     for (const { atMs } of taskFailures) cells[this.#cellAt(atMs)] = TASK_FAILURE;
-    const label = `${"  ".repeat(depthOf(path) + 1)}failed tasks`;
-    return [own, this.row(red, " ", label, red(cells.join("")), String(taskFailures.length))];
+    return [own, this.row(red, " ", tasksLabelOf(path), red(cells.join("")), String(taskFailures.length))];
   }
 
   bar(spans: Array<Interval & Pick<TimelineSpan, "kind"> & Partial<TimelineSpan>>): string {
@@ -138,6 +137,7 @@ class Chart {
 }
 
 const labelOf = (path: string) => "  ".repeat(depthOf(path)) + nameOf(path);
+const tasksLabelOf = (path: string) => labelOf(`${path}/failed tasks`);
 
 function legend({ phases, resources, isRunning }: Timeline, style: Style): string {
   const spans = resources.flatMap((resource) => resource.spans);

@@ -46,7 +46,7 @@ pre {
   font: 12px/1.5 ui-monospace, monospace; white-space: pre-wrap;
 }
 .path ol { margin-top: .5rem }
-.path li { display: grid; grid-template-columns: 1fr 28% 3.6rem 2.2rem; gap: .5rem; align-items: center; padding: 2px 0 }
+.path li { display: grid; grid-template-columns: minmax(0, 18rem) minmax(3rem, 1fr) 3.6rem 2.2rem; gap: .5rem; align-items: center; padding: 2px 0 }
 .path svg { width: 100%; height: 6px; fill: var(--tone) }
 .rail { fill: var(--line) }
 
