@@ -1,0 +1,158 @@
+// Uses of each command that, between them, lead it to every call that it can make.
+import { tempApp } from "../cdk/apps.js";
+import { BAD, BREAKER, GOOD, serviceTemplate } from "../ecs/service-template.js";
+import { PASSWORD, shop } from "../support/repairs.js";
+import { STAGING_BUCKET, table, topic } from "../support/stacks.js";
+
+const topics = (DisplayName) => ({ Resources: { Alerts: topic({ DisplayName }) } });
+const exporting = {
+  Resources: { Alerts: topic(), Orders: table() },
+  Outputs: { A: { Value: { Ref: "Alerts" }, Export: { Name: "a" } } },
+};
+const body = (template) => ({ templateBody: JSON.stringify(template) });
+const update = (aws, template) =>
+  aws.cloudFormation.updateStack({ StackName: "shop", TemplateBody: JSON.stringify(template) });
+const failing = (...steps) => ({ resources: { Alerts: { fail: steps } } });
+
+const SLOW = { resources: { Alerts: { seconds: 2 } } };
+
+const deploying = (name) => async (aws, run) => {
+  await run(name, body(topics("café")));
+  await aws.deploy(exporting);
+  const Parameters = { Image: { Type: "AWS::SSM::Parameter::Value<String>", Default: "/aws/service/image" } };
+  const reading = {
+    Parameters,
+    Resources: { Alerts: topic({ DisplayName: { Ref: "Image" } }), Orders: table() },
+  };
+  await run(name, body(reading));
+  await aws.deploy(reading);
+  await run(name, body(reading));
+  const Inner = await aws.nested("inner", topics("a"));
+  const nesting = (DisplayName) => ({
+    Resources: { Alerts: topic({ DisplayName }), Orders: table(), Inner },
+  });
+  await aws.deploy(nesting("a"));
+  await run(name, body(nesting({ "Fn::GetAtt": ["Orders", "Arn"] })));
+  await aws.deploy(nesting("b"));
+  aws.setScenario(SLOW);
+  await update(aws, nesting("c"));
+  await run(name, body({ Resources: { Alerts: topic(), Orders: table() } }), SLOW);
+  await aws.call("watch");
+  await run(name, { ...body({ Resources: { Orders: table() } }), stackName: "clash" });
+  await run(name, { ...body(topics({ "Fn::ImportValue": "absent" })), stackName: "importer" });
+  await run(
+    name,
+    { ...body({ Resources: { Orders: table() } }), stackName: "early", skipCheck: ["PINNED_NAME"] },
+    { earlyValidation: true },
+  );
+};
+
+const reading = (name, options) => async (aws, run) => {
+  await aws.deploy({
+    ...exporting,
+    Resources: { ...exporting.Resources, Inner: await aws.nested("inner", topics("a")) },
+  });
+  await aws.deleteByHand("Orders");
+  await run(name, options);
+};
+
+/** By the heading in the docs. `run(operation, options, scenario)` is measured, and the rest is setting up. */
+export const USES = {
+  plan: deploying("plan"),
+  async deploy(aws, run) {
+    await deploying("deploy")(aws, run);
+    aws.setScenario(failing("create"));
+    await aws.deploy(topics("a"), { stackName: "again" });
+    await run("deploy", { ...body(topics("a")), stackName: "again" });
+  },
+  watch: reading("watch"),
+  timeline: reading("timeline"),
+  async cancel(aws, run) {
+    await aws.deploy(topics("a"));
+    const hanging = { resources: { Alerts: { hang: ["update"] } } };
+    aws.setScenario(hanging);
+    await update(aws, topics("b"));
+    await run("cancel", {}, hanging);
+  },
+  destroy: reading("destroy", { yes: true, allowDataLoss: ["Orders"] }),
+  drift: reading("drift", { stackNames: ["shop"] }),
+  doctor: reading("doctor"),
+  async "repair recreate"(aws, run) {
+    const parameters = { Pass: PASSWORD };
+    await aws.deploy(shop(), { parameters });
+    await run("repairRecreate", { targets: ["Db"], confirm: ["Db"], ...body(shop()), parameters });
+    await run("repairResume", { startEmpty: true, ...body(shop()), parameters });
+    const Db = { Type: "AWS::RDS::DBCluster", Properties: { Engine: "aurora-postgresql" } };
+    const cluster = { ...body({ Resources: { Db, Alerts: topic() } }), stackName: "cluster" };
+    await aws.call("deploy", cluster);
+    await run("repairRecreate", { targets: ["Db"], confirm: ["Db"], ...cluster });
+  },
+  "repair forget": reading("repairForget", { targets: ["Alerts"], confirm: ["Alerts"] }),
+  async "repair adopt"(aws, run) {
+    await aws.createByHand("AWS::DynamoDB::Table", table().Properties);
+    await run("repairAdopt", {
+      resources: { Orders: "orders-id" },
+      confirm: ["Orders"],
+      ...body({ Resources: { Orders: table() } }),
+    });
+    await aws.createByHand("AWS::DynamoDB::Table", table("sku").Properties);
+    await run("repairAdopt", {
+      resources: { Stock: "orders-sku" },
+      confirm: ["Stock"],
+      ...body({ Resources: { Orders: table(), Stock: table("sku") } }),
+    });
+  },
+  async "repair unstick"(aws, run) {
+    await aws.deploy(topics("a"));
+    const stuck = failing("update", "rollback");
+    aws.setScenario(stuck);
+    await aws.deploy(topics("b"));
+    await run("repairUnstick", { confirm: ["Alerts"] }, stuck);
+    aws.setScenario(failing("update"));
+    await aws.deploy(topics("c"), { disableRollback: true });
+    await run("repairUnstick", { confirm: ["shop"] });
+    aws.setScenario(failing("delete"));
+    await aws.call("destroy", { yes: true });
+    await run("repairUnstick", { confirm: ["Alerts"] }, failing("delete"));
+  },
+  async "repair status"(aws, run) {
+    await aws.deploy(shop(), { parameters: { Pass: PASSWORD } });
+    await aws.recreate(["Db"]);
+    await run("repairStatus");
+  },
+  async "repair abandon"(aws, run) {
+    await aws.deploy(shop(), { parameters: { Pass: PASSWORD } });
+    await aws.recreate(["Db"]);
+    await run("repairAbandon", { confirm: ["shop"] });
+  },
+  async "ECS services"(aws, run) {
+    await aws.deploy(serviceTemplate(GOOD, BREAKER));
+    const scenario = { images: { [BAD]: { exitCode: 1, runSeconds: 0.01, logs: ["No database"] } } };
+    await run("deploy", { ...body(serviceTemplate(BAD, BREAKER)), cancelAfterFailures: 1 }, scenario);
+    await run("watch");
+    await run("doctor");
+  },
+  async Uploads(aws, run) {
+    const large = {
+      ...body({ ...exporting, Metadata: { Padding: "x".repeat(60_000) } }),
+      s3Bucket: STAGING_BUCKET,
+    };
+    await run("deploy", large);
+    await aws.call("deploy", large);
+    await run("repairForget", { targets: ["Orders"], confirm: ["Orders"] });
+  },
+  async "Journals in S3"(aws, run) {
+    await aws.deploy(exporting);
+    await run("repairForget", {
+      targets: ["Orders"],
+      confirm: ["Orders"],
+      journal: `s3://${STAGING_BUCKET}/repairs`,
+    });
+  },
+  async "CDK apps"(_aws, run) {
+    const app = tempApp({
+      Api: { ...topics("a"), code: { "index.js": "" }, properties: { terminationProtection: true } },
+    });
+    await run("deployApp", { app, stackName: undefined });
+  },
+};

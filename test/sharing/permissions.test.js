@@ -1,0 +1,105 @@
+// Holds docs/permissions.md to the calls that commands make. `npm run test:sweep` also denies each action in turn.
+import { readdirSync, readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { fastClock } from "../support/clock.js";
+import { useRepairs } from "../support/repairs.js";
+import { USES } from "./command-uses.js";
+
+const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
+const PAGE = read("docs/permissions.md");
+
+const POLICIES = new Map(
+  [...PAGE.matchAll(/^### ([^\n]*).*?```json\n(.*?)```/gms)].flatMap(([, heading, json]) => {
+    const actions = Object.fromEntries(JSON.parse(json).Statement.map(({ Sid, Action }) => [Sid, Action]));
+    const { Required: required = [], Optional: optional = [] } = actions;
+    return heading.split(", ").map((name) => [name, { required, optional, all: [...required, ...optional] }]);
+  }),
+);
+
+/** The commands whose policies a feature's uses also draw on. */
+const ADDS_TO = {
+  "ECS services": ["deploy", "doctor"],
+  Uploads: ["deploy", "repair forget"],
+  "Journals in S3": ["repair forget"],
+  "CDK apps": ["deploy"],
+};
+
+/** Calls that the simulator cannot lead to. The check against the source still covers them. */
+const BEYOND_THE_SIMULATOR = /^(ecr:|secretsmanager:|ecs:ListClusters)/;
+
+const IAM_NAMES = {
+  HeadObject: "GetObject",
+  HeadBucket: "ListBucket",
+  ListObjectsV2: "ListBucket",
+  GetBucketEncryption: "GetEncryptionConfiguration",
+};
+const iamName = (call) => IAM_NAMES[call] ?? call;
+const without = (actions, others) =>
+  [...new Set(actions)].filter((action) => !others.includes(action)).sort();
+const allowedBesides = (name) => (ADDS_TO[name] ?? []).flatMap((command) => POLICIES.get(command).all);
+
+/** The actions that the uses of `name` call, and whether one of them stopped at a denial. */
+async function exercise(name, deny) {
+  const aws = await useRepairs(undefined, { clock: fastClock(20) });
+  const calls = [];
+  let wasStopped = false;
+  await USES[name](aws, async (operation, options, scenario) => {
+    aws.setScenario({ ...scenario, deny });
+    const before = aws.requests.length;
+    const { error } = await aws.call(operation, options);
+    aws.setScenario({});
+    wasStopped ||= ["ACCESS_DENIED", "PUBLISH_FAILED"].includes(error?.code);
+    for (const { service, action } of aws.requests.slice(before))
+      calls.push(`${service.replace("cloudcontrol", "cloudformation")}:${iamName(action)}`);
+  });
+  return { calls: without(calls, ["sts:GetCallerIdentity"]), wasStopped };
+}
+
+test("every policy has its uses, and every optional action says what is lost without it", () => {
+  expect([...POLICIES.keys()].sort()).toEqual(Object.keys(USES).sort());
+  const [, losses] = /## Without an optional action(.*?)\n## /s.exec(PAGE);
+  const isExplained = (action) =>
+    [action, action.replace(/:.*/, ":*")].some((name) => losses.includes(`\`${name}\``));
+  expect(
+    [...POLICIES.values()].flatMap(({ optional }) => optional).filter((action) => !isExplained(action)),
+  ).toEqual([]);
+});
+
+test("the page names every call in the source, and no other", () => {
+  const files = readdirSync(new URL("../../src", import.meta.url), { recursive: true });
+  const source = files
+    .filter((path) => path.endsWith(".ts") && !/^(simulator|cli)/.test(path))
+    .map((path) => read(`src/${path}`));
+  const calls = [...source.join("").matchAll(/new (?:\w+\.)?(\w+)Command\(|\.paginate(\w+)\(/g)].map(
+    ([, sent, paged]) => iamName(sent ?? paged),
+  );
+  const named = [...POLICIES.values()].flatMap(({ all }) => all.map((action) => action.split(":")[1]));
+  expect(without(calls, ["GetCallerIdentity"])).toEqual(without(named, []));
+});
+
+test.each([...POLICIES])(
+  "%s calls all that its policy requires, and nothing outside it",
+  async (name, { required, all }) => {
+    const { calls } = await exercise(name);
+    expect(without(calls, [...all, ...allowedBesides(name)])).toEqual([]);
+    expect(without(required, calls).filter((action) => !BEYOND_THE_SIMULATOR.test(action))).toEqual([]);
+  },
+);
+
+test.runIf(process.env.SWEEP === "long").each([...POLICIES])(
+  "%s stops at the denial of exactly its required actions, and has a use for each of the others",
+  async (name, { required, optional, all }) => {
+    const reachable = (actions) =>
+      without(actions, []).filter((action) => !BEYOND_THE_SIMULATOR.test(action));
+    const [calls, stoppers] = [[], []];
+    for (const denied of [optional, ...reachable(all).map((action) => [action])]) {
+      const run = await exercise(name, denied);
+      calls.push(...run.calls);
+      if (run.wasStopped) stoppers.push(...denied);
+    }
+    expect(reachable(stoppers)).toEqual(reachable(required));
+    expect(without(calls, [...all, ...allowedBesides(name)])).toEqual([]);
+    expect(without(reachable(all), calls)).toEqual([]);
+  },
+  300_000,
+);
