@@ -7,7 +7,12 @@ export function addCommand(parent: Command, usage: string, summary: string, ...e
     .command(usage)
     .description(summary)
     .option("--json", "print one JSON object a line")
+    .hook("preAction", (command) => void command.setOptionValue("commandName", fullName(command)))
     .addHelpText("after", `\nExamples:\n${examples.map((example) => `  stackwright ${example}`).join("\n")}`);
+}
+
+function fullName(command: Command): string {
+  return command.parent?.parent ? `${fullName(command.parent)} ${command.name()}` : command.name();
 }
 
 export function duration(text: string): number {

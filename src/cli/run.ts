@@ -19,6 +19,8 @@ const EXIT_CODES = {
 
 export interface OutputFlags {
   json?: boolean;
+  /** Such as `repair forget`. Not a flag: `addCommand` sets it. */
+  commandName?: string;
 }
 
 /** What the CLI gives an operation, to spread into its options. */
@@ -34,7 +36,7 @@ export async function run<Event extends { type: string }, Result extends Operati
   let view: View<Event, Result> = flags.json ? jsonView(stdout) : inert(await createView(stdout));
   if (process.env.GITHUB_ACTIONS === "true") {
     const { githubView } = await import("../views/github.ts");
-    view = both(view, inert(await githubView(createView)));
+    view = both(view, inert(await githubView(flags.commandName, createView)));
   }
   const leaving = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {

@@ -18,28 +18,35 @@ const LOG_TIME = /^\d{4}-\d\d-\d\dT[\d:]{8}Z /;
  * so the two cannot disagree. Annotations go to standard error, which the runner reads too.
  */
 export async function githubView<Event extends { type: string }, Result extends OperationResult>(
+  commandName: string | undefined,
   createView: (terminal: Terminal) => View<Event, Result> | Promise<View<Event, Result>>,
 ): Promise<View<Event, Result>> {
   const record = new RunRecord();
-  let lastWords: string[] | undefined;
+  const report: string[] = [];
+  let isReporting = false;
   const view = await createView({
     ...terminalOn(process.stdout),
     isLive: false,
     style: picocolors.createColors(false),
-    print: (...lines) => lastWords?.push(...lines.map((line) => line.replace(LOG_TIME, ""))),
+    print(...lines) {
+      if (isReporting) report.push(...lines.map((line) => line.replace(LOG_TIME, "")));
+    },
   });
 
-  function publish(ending: Omit<Ending, "report">, show: () => void): void {
-    lastWords = [];
+  function publish(ending: Pick<Ending, "outcome" | "error">, show: () => void): void {
+    isReporting = true;
     show();
-    const whole = { ...ending, report: lastWords };
+    const whole = { ...ending, commandName, report };
     process.stderr.write(annotationsOf(record, whole).map(workflowCommand).join(""));
-    if (ending.error || record.stacks.size > 0) appendSummary(record, whole);
+    // A local stack is only a step's scaffolding, and not worth a summary while it works.
+    if (ending.error || !commandName?.startsWith("local ")) appendSummary(record, whole);
   }
 
   return {
     event(event) {
       record.observe(event);
+      // Drift gives its results a stack at a time. All other events are progress, which the log has.
+      isReporting = event.type === "drift-checked";
       view.event(event);
     },
     result: (result) => publish({ outcome: result.outcome }, () => view.result(result)),

@@ -66,7 +66,7 @@ test("a doomed rollout is annotated with its log, and the summary holds cause an
     { name: "warning", title: "shop: NO_CIRCUIT_BREAKER" },
   ]);
   expect(summary).toMatch(
-    /^\n## ❌ ` shop `: failed.*### Cause.*crashed with exit code 1.*### Plan for.*\n~ Service/s,
+    /^\n## ❌ deploy ` shop `: failed.*### Cause.*crashed with exit code 1.*### Plan for.*\n~ Service/s,
   );
   expect(summary).toContain(HOSTILE[0]);
   expect(tagsIn(summary)).toEqual(new Set(["h2", "h3", "p", "pre", "code"]));
@@ -83,7 +83,7 @@ test("each failed stack of an app is annotated with its first cause, and a statu
   expect(commands).toEqual(
     ["One", "Two"].map((stack) => ({ name: "error", title: `${stack}: STACK_FAILED`, message })),
   );
-  expect(summary).toMatch(/## ❌ 3 stacks: failed.*1 succeeded.*Plan for ` Three `/s);
+  expect(summary).toMatch(/## ❌ deploy 3 stacks: failed.*1 succeeded.*Plan for ` Three `/s);
   expect(tagsIn(summary)).toEqual(new Set(["h2", "h3", "p", "pre", "code"]));
 });
 
@@ -99,13 +99,18 @@ test("each fault of a template is annotated at its line, by its path in the chec
   expect(commands).toMatchObject(["4", "7"].map((line) => ({ name: "error", file: "infra/a,b.yaml", line })));
 });
 
-test("bad flags and refusals are annotated, and a repair's plan is in the summary", async () => {
+test("bad flags, refusals and drift are annotated, and a repair's plan is in the summary", async () => {
   const account = await useAccount();
   await account.deploy({ Resources: { Orders: table(), Alerts: topic() } });
+  await account.cloudControl.deleteResource({
+    TypeName: "AWS::SNS::Topic",
+    Identifier: account.resources().find(({ logicalId }) => logicalId === "Alerts").identifier,
+  });
   const env = { XDG_STATE_HOME: tempFolder() };
-  const [usage, refusal, repair] = await Promise.all([
+  const [usage, refusal, drift, repair] = await Promise.all([
     step(account, ["deploy", "--nonsense"]),
     step(account, ["destroy", "shop", "--yes"]),
+    step(account, ["drift", "shop"]),
     step(account, ["repair", "forget", "shop", "Alerts", "--dry-run"], { env }),
   ]);
   expect(usage.commands).toMatchObject([{ name: "error", title: "BAD_USAGE" }]);
@@ -113,7 +118,11 @@ test("bad flags and refusals are annotated, and a repair's plan is in the summar
     { name: "error", message: expect.stringContaining("--allow-data-loss Orders") },
   ]);
   expect(refusal.summary).toContain("refused, nothing changed");
-  expect(repair.summary).toMatch(/### Repair of ` shop `: forget.*Alerts.*\n1\. /s);
+  expect(drift.commands).toMatchObject([{ name: "warning", message: expect.stringContaining("Alerts") }]);
+  expect(drift.summary).toMatch(/drift: needs attention.*Alerts/s);
+  expect(repair.summary).toMatch(
+    /## ✅ repair forget ` shop `.*### Repair of ` shop `: forget.*Alerts.*\n1\. /s,
+  );
 });
 
 test("a summary that is nearly full or cannot be written never fails a deploy", async () => {

@@ -6,6 +6,8 @@ import type { RepairEvent } from "../../repair/events.ts";
 import { diagnosisKey, type EventOf } from "../stack/board.ts";
 
 export interface Ending {
+  /** Absent when the command line could not be read. */
+  commandName?: string;
   outcome: OperationResult["outcome"] | StackwrightError["outcome"];
   error?: StackwrightError;
   /** What the command's view said at the end. */
@@ -21,6 +23,9 @@ interface StackRecord {
   /** Services whose new revision runs, whatever failed on the way. */
   recovered: Set<string>;
 }
+
+/** Advice on a running operation, which is stale by the end. */
+const OFFERS = ["ROLLOUT_FAILING", "FIRST_CREATE_FAILING"];
 
 /** What is worth repeating of a command's events once it has ended. */
 export class RunRecord {
@@ -45,7 +50,7 @@ export class RunRecord {
         this.plans.push(event);
         break;
       case "notice":
-        this.notices.set(`${event.stack} ${event.message}`, event);
+        if (!OFFERS.includes(event.code)) this.notices.set(`${event.stack} ${event.message}`, event);
         break;
       case "ecs-diagnosis":
         this.#stack(event.stack).diagnoses.set(`${event.service} ${diagnosisKey(event)}`, event);

@@ -18,10 +18,16 @@ const HEADLINES: Record<Ending["outcome"], [mark: string, words: string]> = {
 const plain = picocolors.createColors(false);
 
 /** The result comes first, so that a plan is what gets cut when the two do not fit. */
-export function summaryOf(record: RunRecord, { outcome, error, report }: Ending): Section[] {
+export function summaryOf(
+  record: RunRecord,
+  { commandName = "stackwright", outcome, error, report }: Ending,
+): Section[] {
   const [mark, words] = HEADLINES[outcome];
   const names = [...record.stacks.keys()];
-  const subject = names.length > 1 ? plural(names.length, "stack") : code(names[0] ?? "stackwright");
+  const subject = [
+    commandName,
+    ...(names.length > 1 ? [plural(names.length, "stack")] : names.map(code)),
+  ].join(" ");
   const places = [...record.stacks.values()].flatMap(({ target }) =>
     target ? `${code(target.account)} in ${code(target.region)}` : [],
   );
