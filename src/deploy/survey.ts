@@ -22,6 +22,8 @@ export interface Survey {
 export async function surveyStack(
   aws: Aws,
   { stackName, template, parameters }: Pick<DeployInput, "stackName" | "template" | "parameters">,
+  /** Reads of SSM that several stacks share. */
+  shared: Survey["ssmValues"] = new Map(),
 ): Promise<Survey> {
   const reads = Promise.all([
     findStack(aws, stackName),
@@ -33,7 +35,9 @@ export async function surveyStack(
   const names = ssmParameterKeys(template)
     .map((key) => own(parameters, key) ?? own(template.Parameters, key)?.Default)
     .filter((name) => typeof name === "string");
-  const ssmValues = new Map([...new Set(names)].map((name) => [name, tryToRead(aws, name)]));
+  const ssmValues = new Map(
+    [...new Set(names)].map((name) => [name, shared.get(name) ?? tryToRead(aws, name)]),
+  );
   const [stack, body, newestEvent] = await reads;
   return { stack, body, newestEvent, ssmValues };
 }

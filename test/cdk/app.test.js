@@ -138,7 +138,7 @@ describe("the environment", () => {
   test("a role that cannot be assumed gives way to the caller, with a notice", async () => {
     const result = await (await useApps({ deny: ["sts:AssumeRole"] })).deployApp({ A: plain() });
     expect(result.outcome).toBe("succeeded");
-    expect(noticeCodes(result)).toEqual(["ROLE_NOT_ASSUMED"]);
+    expect(noticeCodes(result)).toEqual(["ROLE_NOT_ASSUMED", "ROLE_NOT_ASSUMED"]);
   });
 
   test("a caller who may only assume the roles still deploys, and then proves a no-op", async () => {

@@ -137,7 +137,7 @@ describe("deploying many stacks", () => {
     ).toBe(1);
   });
 
-  test("no stack fails when the service throttles, and the role is assumed once for all", async () => {
+  test("no stack fails when the service throttles, and each role is assumed once for all", async () => {
     const account = await useApps();
     const proxy = await useFaultProxy(account, {
       before: ({ number }) => number > 10 && number <= 16 && "throttle",
@@ -147,7 +147,7 @@ describe("deploying many stacks", () => {
     });
     expect(result.outcome).toBe("succeeded");
     expect(proxy.requests.some(({ fault }) => fault === "throttle")).toBe(true);
-    expect(account.count("AssumeRole")).toBe(1);
+    expect([account.count("AssumeRole"), account.count("GetParameter")]).toEqual([2, 1]);
   });
 
   test("an interrupt says how to come back to each running stack, and starts no other", async () => {

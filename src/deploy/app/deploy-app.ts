@@ -100,11 +100,15 @@ async function deployMember(
 
   // Most callers may read the stack themselves. Trying while we learn who they are saves two round trips.
   const region = session.environments.regionOf(artifact);
-  const early = surveyStack(context.aws.with({ region }), {
-    stackName,
-    template: files.template,
-    parameters,
-  }).catch(() => undefined);
+  const early = surveyStack(
+    context.aws.with({ region }),
+    {
+      stackName,
+      template: files.template,
+      parameters,
+    },
+    session.environments.peekAtBootstrap(artifact),
+  ).catch(() => undefined);
   const { input, aws, environment } = await session.open(artifact, files);
   const survey = environment.isCallersAccount ? await early : undefined;
 

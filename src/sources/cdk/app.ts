@@ -66,6 +66,9 @@ export class AppSession {
     { stack, files, environment }: { stack: StackArtifact; files: StackFiles; environment: Environment },
     options: PublishOptions = {},
   ): Promise<Published> {
+    // The plan's checks will read as the lookup role, which can be assumed beside the deploy role.
+    const { credentials } = aws.reader;
+    if (typeof credentials === "function") credentials().catch(() => {});
     const manifests = assetManifestsOf(stack);
     await Promise.all(
       [stack, ...manifests].map((need) => this.environments.requireBootstrap(aws, environment, need)),

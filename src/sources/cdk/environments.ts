@@ -36,6 +36,7 @@ export class Environments {
   readonly #aws: Aws;
   readonly #notify: (finding: Finding) => void;
   readonly #roles = new Map<string, CredentialSource>();
+  readonly #peeks = new Map<string, Promise<string | undefined>>();
   readonly #versions = new Map<string, Promise<string | undefined>>();
 
   constructor(aws: Aws, notify: (finding: Finding) => void) {
@@ -66,13 +67,26 @@ export class Environments {
     return this.#aws.with({ region, credentials, account: isCallersAccount ? undefined : account });
   }
 
-  async requireBootstrap(aws: Aws, { account, region }: Environment, need: BootstrapNeed): Promise<void> {
+  /** The stack's bootstrap version in the caller's own account, by its parameter's name, if the caller may read it. */
+  peekAtBootstrap(stack: StackArtifact): Map<string, Promise<string | undefined>> {
+    const name = stack.bootstrapStackVersionSsmParameter;
+    if (name === undefined) return new Map();
+    const region = this.regionOf(stack);
+    const read = () => readSsmParameter(this.#aws.with({ region }), name).catch(() => undefined);
+    return new Map([[name, remembered(this.#peeks, `${region} ${name}`, read)]]);
+  }
+
+  async requireBootstrap(
+    aws: Aws,
+    { account, region, isCallersAccount }: Environment,
+    need: BootstrapNeed,
+  ): Promise<void> {
     const { requiresBootstrapStackVersion: needed, bootstrapStackVersionSsmParameter } = need;
     if (needed === undefined) return;
     const name = bootstrapStackVersionSsmParameter ?? DEFAULT_VERSION_PARAMETER;
-    const version = await remembered(this.#versions, `${account} ${region} ${name}`, () =>
-      readSsmParameter(aws, name),
-    );
+    const version =
+      (isCallersAccount ? await this.#peeks.get(`${region} ${name}`) : undefined) ??
+      (await remembered(this.#versions, `${account} ${region} ${name}`, () => readSsmParameter(aws, name)));
     if (Number(version) >= needed) return;
     const remedy = `Run: cdk bootstrap aws://${account}/${region}`;
     if (version === undefined) {
