@@ -49,11 +49,22 @@ export {
   localAgentStart,
   localAgentStop,
 } from "./local/agents.ts";
+export { type LocalBackupCreateResult, localBackupCreate } from "./local/backup/create.ts";
+export type { BackupEvent, BackupProgressEvent } from "./local/backup/progress.ts";
+export {
+  type LocalBackupDiscardResult,
+  type LocalBackupRestoreOptions,
+  type LocalBackupRestoreResult,
+  localBackupDiscard,
+  localBackupRestore,
+} from "./local/backup/restore.ts";
+export { type LocalBackupOptions, type LocalBackupResult, localBackupVerify } from "./local/backup/verify.ts";
 export { type LocalDownOptions, type LocalDownResult, localDown } from "./local/down.ts";
 export type { LocalEvent, LocalOptions, MemberStatus, PlannedStep, SpaceOptions } from "./local/events.ts";
 export { type LocalInitResult, localInit } from "./local/init.ts";
 export { type LocalListResult, localList, type StackSummary } from "./local/list.ts";
 export { type LocalLogEvent, type LocalLogsOptions, localLogs } from "./local/logs.ts";
+export { type LocalResumeOptions, type LocalResumeResult, localResume } from "./local/maintenance/resume.ts";
 export { type LocalReleaseResult, localRelease } from "./local/release.ts";
 export { type LocalStatusResult, localStatus } from "./local/status.ts";
 export {

@@ -22,10 +22,16 @@ export function addLocalCommands(program: Command): void {
 
   addCommand(local, "down", "Stop every member, dependants first", "local down", "local down --with-agents")
     .option("--with-agents", "stop the stack's agents first")
+    .option("--preserve-state", "stop agents too, and record what ran so that resume brings it back")
+    .option("--discard-state", "forget what a preserved stack would resume; its data stays")
     .option("--abandon-stop <request-id>", "give up a stop that was never confirmed")
     .option(...SPACE)
     .option(...DRY_RUN)
     .action(async (flags) => (await import("./commands/local/down.ts")).down(flags));
+
+  addCommand(local, "resume", "Bring back a stack that down --preserve-state stopped", "local resume")
+    .option(...DRY_RUN)
+    .action(async (flags) => (await import("./commands/local/resume.ts")).resume(flags));
 
   addCommand(local, "status", "Show what runs", "local status")
     .option(...SPACE)
@@ -68,7 +74,35 @@ export function addLocalCommands(program: Command): void {
     .option(...SPACE)
     .action(async (flags) => (await import("./commands/local/release.ts")).release(flags));
 
+  addBackupCommands(local.command("backup").description("Save a stack's data, and get exactly that back"));
   addAgentCommands(local.command("agent").description("Run extra processes beside a stack"));
+}
+
+function addBackupCommands(backup: Command): void {
+  const load = () => import("./commands/local/backup.ts");
+  addCommand(
+    backup,
+    "create <file>",
+    "Write the data to a new tar archive, pausing a running stack meanwhile",
+    "local backup create before-migration.tar",
+  ).action(async (file, flags) => (await load()).create(file, flags));
+  addCommand(
+    backup,
+    "verify <file>",
+    "Check every byte of a backup",
+    "local backup verify before-migration.tar",
+  ).action(async (file, flags) => (await load()).verify(file, flags));
+  addCommand(
+    backup,
+    "restore <file>",
+    "Replace a stopped or preserved stack's data, and keep the old",
+    "local backup restore before-migration.tar",
+  )
+    .option("--set <name=value>", "a value for an input, in place of the backup's (repeatable)", assignment)
+    .action(async (file, flags) => (await load()).restore(file, flags));
+  addCommand(backup, "discard", "Delete the old data that restores have kept", "local backup discard").action(
+    async (flags) => (await load()).discard(flags),
+  );
 }
 
 function addAgentCommands(agent: Command): void {

@@ -57,18 +57,34 @@ export async function localAgentStart(options: LocalAgentStartOptions): Promise<
       throw refused("NAME_TAKEN", `The agent ${name} is already running another command.`, advice);
     }
     const stack = currentDefinition(session);
-    if (instance) await stopNow(session, agent, evidence);
     if (!known) journal.agents.push(agent);
-    try {
-      await startAll(session, [agentStart(Object.assign(agent, wanted), stack)], {
-        secrets: stack?.secrets ?? [],
-      });
-    } finally {
-      await session.commit();
-      tidy(session);
-    }
+    await startAgents(session, [Object.assign(agent, wanted)], stack);
     return { outcome: "succeeded", agent: name, state: "running", pid: agent.instance?.process.pid };
   });
+}
+
+/** Leaves one instance of each agent running. One that has ended or was being stopped is cleared away first. */
+export async function startAgents(session: Session, agents: Agent[], stack: StackDefinition | undefined) {
+  if (agents.length === 0) return;
+  const evidence = await steadyEvidence(session);
+  const due = agents.filter(
+    ({ instance }) => !instance || instance.stop || evidence.stateOf(instance).kind !== "running",
+  );
+  if (occupied(due).length > 0) {
+    requestStops(occupied(due), evidence);
+    await session.commit();
+    await carryOutStops(session, due);
+  }
+  try {
+    await startAll(
+      session,
+      due.map((agent) => agentStart(agent, stack)),
+      { secrets: stack?.secrets ?? [] },
+    );
+  } finally {
+    await session.commit();
+    tidy(session);
+  }
 }
 
 /** An agent has the stack-wide environment, and the usual policies. */
@@ -165,10 +181,4 @@ function requireRoomForAgent({ members, space }: StackJournal, name: string, evi
     `No member of ${space} is running.`,
     advise("Start the stack first:", ["local", "up"]),
   );
-}
-
-async function stopNow(session: Session, agent: Agent, evidence: Evidence): Promise<void> {
-  requestStops(occupied([agent]), evidence);
-  await session.commit();
-  await carryOutStops(session, [agent]);
 }

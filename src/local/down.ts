@@ -1,18 +1,24 @@
+import { invalid } from "../core/errors.ts";
 import type { OperationResult } from "../core/operation.ts";
 import type { PlannedStep, SpaceOptions } from "./events.ts";
-import { killKeeper, stopKeeper } from "./keeper/control.ts";
 import { requireNoDependants } from "./lifecycle/dependants.ts";
 import { settle, steadyEvidence } from "./lifecycle/settlement.ts";
-import { abandonStop, requestStops } from "./lifecycle/stop-requests.ts";
-import { carryOutStops } from "./lifecycle/stopping.ts";
-import { type Evidence, resultIsUnknown } from "./state/evidence.ts";
-import { type Occupied, occupied } from "./state/journal.ts";
+import { abandonStop } from "./lifecycle/stop-requests.ts";
+import { stopStack, stopSteps } from "./lifecycle/stop-stack.ts";
+import { admittedRestore, requireNoCut } from "./maintenance/fence.ts";
+import { endCut, forcedIn, planCut, preserve } from "./maintenance/preserve.ts";
+import { resultIsUnknown } from "./state/evidence.ts";
+import { occupied } from "./state/journal.ts";
 import { recordOperation, requireNoWriter, type Session, withStack } from "./state/session.ts";
 import { locateSite } from "./state/spaces.ts";
 
 export interface LocalDownOptions extends SpaceOptions {
   /** Stops the stack's agents first, instead of refusing while they run. */
   withAgents?: boolean;
+  /** Stops agents too, and records what ran so that `localResume` brings it back. */
+  preserveState?: boolean;
+  /** Forgets what a preserved stack would resume. Its data stays. */
+  discardState?: boolean;
   /** The id of a retained stop request to give up first. */
   abandonStop?: string;
   /** Gives the steps, and changes nothing. */
@@ -25,51 +31,79 @@ export interface LocalDownResult extends OperationResult {
   steps: PlannedStep[];
   /** Those that needed SIGKILL. */
   forced: string[];
+  /** Whether `localResume` would bring the stack back. */
+  preserved: boolean;
+  /** The id of the restore that the data comes from, until the old data is discarded. */
+  admittedRestore?: string;
 }
+
+type Stopped = Pick<LocalDownResult, "steps" | "forced"> & { changed: boolean };
 
 /** Stops every member's whole tree, dependants first. It reads no stack file: the journal says what runs. */
 export async function localDown(options: LocalDownOptions = {}): Promise<LocalDownResult> {
-  const { withAgents = false, dryRun = false } = options;
-  return withStack(await locateSite(options), "down", options, async (session) => {
-    const { journal } = session;
+  const { preserveState = false, discardState = false, dryRun = false } = options;
+  if (preserveState && discardState)
+    throw invalid("FLAGS_CONFLICT", "The state can be preserved or discarded, not both.");
+  const site = await locateSite(options);
+  return withStack(site, "down", { ...options, admitsCut: true }, async (session) => {
+    const { journal, maintenance } = session;
+    // Giving up a stop that holds up a preserve or a resume must not cost the cut.
+    const continuesCut = options.abandonStop !== undefined && maintenance.cut !== undefined && !discardState;
+    const preserved = preserveState || continuesCut;
+    if (!preserved && !discardState) requireNoCut(session);
     if (options.abandonStop !== undefined) await abandon(session, options.abandonStop);
-    const evidence = await settle(session);
-    const agents = occupied(journal.agents).filter(
-      ({ instance }) => withAgents || instance.stop || !evidence.mayLive(instance),
-    );
-    const stopping = [...agents, ...occupied(journal.members).toReversed()];
-    const again = [
-      "local",
-      "down",
-      ...(options.space === undefined ? [] : ["--space", options.space]),
-      ...(withAgents ? ["--with-agents"] : []),
-    ];
-    requireNoWriter(
-      session,
-      stopping.map(({ name }) => name),
-    );
-    await requireNoDependants(session, stopping, evidence, again);
-
-    const steps = stopping
-      .filter(({ instance }) => evidence.mayLive(instance))
-      .map(({ name }): PlannedStep => ({ member: name, action: "stop", reason: "it is running" }));
-    const hasRecords =
-      journal.keeper ||
-      stopping.some(({ instance }) => !resultIsUnknown(instance, evidence.stateOf(instance)));
-    if (!dryRun && (hasRecords || steps.length > 0)) {
-      await recordOperation(session, { kind: "down", withAgents }, again, () =>
-        stopStack(session, stopping, evidence),
-      );
-    }
-    const forced = dryRun ? [] : stopping.filter((slot) => slot.forced).map(({ name }) => name);
+    const again = ["local", "down", ...(options.space === undefined ? [] : ["--space", options.space])];
+    const { changed, ...stopped } = await (preserved
+      ? preserveAll(session, again)
+      : stopAll(session, options, again));
     return {
-      outcome: steps.length > 0 ? "succeeded" : "unchanged",
+      outcome: changed ? "succeeded" : "unchanged",
       space: journal.space,
       dryRun,
-      steps,
-      forced,
+      ...stopped,
+      preserved,
+      admittedRestore: admittedRestore(maintenance),
     };
   });
+}
+
+async function stopAll(session: Session, options: LocalDownOptions, down: string[]): Promise<Stopped> {
+  const { journal, maintenance, isPreview } = session;
+  const hadCut = maintenance.cut !== undefined;
+  const withAgents = options.withAgents ?? false;
+  const evidence = await settle(session);
+  const agents = occupied(journal.agents).filter(
+    ({ instance }) => withAgents || instance.stop || !evidence.mayLive(instance),
+  );
+  const stopping = [...agents, ...occupied(journal.members).toReversed()];
+  const again = [...down, ...(hadCut ? ["--discard-state"] : []), ...(withAgents ? ["--with-agents"] : [])];
+  requireNoWriter(
+    session,
+    stopping.map(({ name }) => name),
+  );
+  await requireNoDependants(session, stopping, evidence, again);
+
+  const steps = stopSteps(stopping, evidence);
+  const changed = hadCut || steps.length > 0;
+  if (isPreview) return { changed, steps, forced: [] };
+  await endCut(session);
+  const hasRecords =
+    journal.keeper || stopping.some(({ instance }) => !resultIsUnknown(instance, evidence.stateOf(instance)));
+  if (hasRecords || steps.length > 0) {
+    await recordOperation(session, { kind: "down", withAgents }, again, () =>
+      stopStack(session, stopping, evidence),
+    );
+  }
+  return { changed, steps, forced: stopping.filter((slot) => slot.forced).map(({ name }) => name) };
+}
+
+async function preserveAll(session: Session, down: string[]): Promise<Stopped> {
+  const { cut, evidence } = await planCut(session);
+  const changed = cut.phase !== "held" || cut.isForBackup;
+  // A cut that a dead backup left becomes the user's own.
+  if (cut.isForBackup) Object.assign(cut, { isForBackup: false, phase: "preserving" });
+  const steps = await preserve(session, cut, evidence, [...down, "--preserve-state"]);
+  return { changed, steps, forced: forcedIn(cut) };
 }
 
 async function abandon(session: Session, requestId: string): Promise<void> {
@@ -78,19 +112,4 @@ async function abandon(session: Session, requestId: string): Promise<void> {
   // Committed by itself, so that several stuck stops can be given up one after another.
   await session.commit();
   session.emit({ type: "notice", ...notice });
-}
-
-/** The body of an operation that stops a stack: the keeper, then agents, then members. */
-async function stopStack(session: Session, stopping: Occupied[], evidence: Evidence): Promise<void> {
-  const { journal } = session;
-  for (const member of journal.members) {
-    if (!member.excluded)
-      Object.assign(member, { state: member.instance ? "planned" : "already-stopped", code: undefined });
-  }
-  requestStops(stopping, evidence);
-  await session.commit();
-  killKeeper(journal);
-  await carryOutStops(session, journal.agents);
-  await carryOutStops(session, journal.members);
-  await stopKeeper(session);
 }

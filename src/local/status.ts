@@ -3,6 +3,8 @@ import type { OperationResult } from "../core/operation.ts";
 import { lockHolder } from "../journal/lock.ts";
 import type { MemberStatus, SpaceOptions } from "./events.ts";
 import { findingsOf, memberStatuses } from "./lifecycle/health.ts";
+import { admittedRestore, maintenanceFindings } from "./maintenance/fence.ts";
+import { readMaintenance } from "./maintenance/journal.ts";
 import { look, type Stack } from "./state/evidence.ts";
 import { type Member, pinsOf } from "./state/journal.ts";
 import { readRecords } from "./state/records.ts";
@@ -20,6 +22,10 @@ export interface LocalStatusResult extends OperationResult {
   keeper: { pid: number } | null;
   /** The command that is changing the stack at this moment. */
   inProgress?: { kind: string; pid?: number };
+  /** When the stack was preserved, while `localResume` would bring it back. */
+  preservedAt?: string;
+  /** The id of the restore that the data comes from, until the old data is discarded. */
+  admittedRestore?: string;
   findings: Finding[];
 }
 
@@ -28,14 +34,18 @@ export async function localStatus(options: SpaceOptions = {}): Promise<LocalStat
   const site = await locateSite(options);
   // Looked at before and after, or an operation that ends or begins in between would seem interrupted.
   const holderBefore = lockHolder(lockPath(site));
-  const { journal, isBlank, copiedFrom } = await readRecords(site);
+  const { journal, isBlank, copiedFrom, rival } = await readRecords(site);
   if (copiedFrom !== undefined) options.onEvent?.({ type: "notice", ...copiedRoot(copiedFrom) });
   const stack = { site, journal };
+  const maintenance = await readMaintenance({ ...stack, rival });
   const recorded = isBlank ? await declaredMembers(stack) : journal.members;
   const evidence = look(stack);
   const members = memberStatuses(recorded, evidence);
   const holder = [lockHolder(lockPath(site)), holderBefore].find((each) => each && !holdsBriefly(each));
-  const findings = holder ? [] : findingsOf(stack, members, evidence);
+  const { cut } = maintenance;
+  // A preserved stack's members are meant to be down, and its cut says how to move on.
+  const ofMembers = cut ? [] : findingsOf(stack, members, evidence);
+  const findings = holder ? [] : [...maintenanceFindings(maintenance, journal.space), ...ofMembers];
   const pins = pinsOf(journal);
   return {
     outcome: findings.length > 0 ? "attention" : "succeeded",
@@ -47,6 +57,8 @@ export async function localStatus(options: SpaceOptions = {}): Promise<LocalStat
     agents: memberStatuses(journal.agents, evidence),
     keeper: journal.keeper && evidence.keeperRuns() ? { pid: journal.keeper.process.pid } : null,
     inProgress: holder && { kind: holder.purpose, pid: holder.pid },
+    preservedAt: cut?.phase === "held" ? cut.recordedAt : undefined,
+    admittedRestore: admittedRestore(maintenance),
     findings,
   };
 }

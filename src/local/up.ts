@@ -13,6 +13,7 @@ import {
   requireKnownResults,
   requireOwnSpace,
 } from "./lifecycle/start-guards.ts";
+import { admittedRestore } from "./maintenance/fence.ts";
 import type { PinRequest } from "./stack-file/inputs.ts";
 import { loadStackFile } from "./stack-file/load.ts";
 import { resolveStack } from "./stack-file/resolve.ts";
@@ -39,6 +40,8 @@ export interface LocalUpResult extends OperationResult {
   dryRun: boolean;
   steps: PlannedStep[];
   members: MemberStatus[];
+  /** The id of the restore that the data comes from, until the old data is discarded. */
+  admittedRestore?: string;
 }
 
 /** Leaves exactly one instance of every member running on its present definition, and none of any other. */
@@ -70,7 +73,7 @@ export async function localUp(options: LocalUpOptions = {}): Promise<LocalUpResu
       { kind: "up", again: ["local", "up"], stack, steps, mustRecord },
       evidence,
     );
-    return resultOf(session, steps, changed, stack.pins.mode);
+    return upResult(session, steps, changed, stack.pins.mode);
   });
 }
 
@@ -110,11 +113,11 @@ export async function localRestart(options: LocalRestartOptions): Promise<LocalU
 
     const steps = planMembers(journal, needed, evidence, member);
     await converge(session, { kind: "restart", again: ["local", "restart", member], stack, steps }, evidence);
-    return resultOf(session, steps, true, stack.pins.mode);
+    return upResult(session, steps, true, stack.pins.mode);
   });
 }
 
-function resultOf(
+export function upResult(
   session: Session,
   steps: PlannedStep[],
   changed: boolean,
@@ -122,5 +125,13 @@ function resultOf(
 ): LocalUpResult {
   const { journal, isPreview: dryRun } = session;
   const members = memberStatuses(journal.members, look(session));
-  return { outcome: changed ? "succeeded" : "unchanged", space: journal.space, mode, dryRun, steps, members };
+  return {
+    outcome: changed ? "succeeded" : "unchanged",
+    space: journal.space,
+    mode,
+    dryRun,
+    steps,
+    members,
+    admittedRestore: admittedRestore(session.maintenance),
+  };
 }

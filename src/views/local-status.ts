@@ -3,7 +3,7 @@ import type { MemberStatus } from "../local/events.ts";
 import type { LocalListResult } from "../local/list.ts";
 import type { LocalStatusResult } from "../local/status.ts";
 import { findingLines } from "./finding.ts";
-import { localView } from "./local.ts";
+import { localView, restoreLines } from "./local.ts";
 import type { Style, Terminal } from "./terminal.ts";
 
 const COLOURS = {
@@ -34,6 +34,10 @@ export const statusView = (terminal: Terminal) =>
       style.dim(header),
       ...rows.map(({ state }, index) => tinted(lines[index] ?? "", state, style)),
       ...(inProgress ? [`PID ${inProgress.pid} is running ${inProgress.kind} now.`] : []),
+      ...(result.preservedAt
+        ? [`Preserved since ${result.preservedAt}. Bring it back with: stackwright local resume`]
+        : []),
+      ...restoreLines(result, style),
       ...findings.flatMap((finding) => findingLines(finding, "warning", style)),
     ];
   });

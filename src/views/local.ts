@@ -58,22 +58,32 @@ function previewLines(steps: PlannedStep[]): string[] {
   ];
 }
 
+export function restoreLines({ admittedRestore }: { admittedRestore?: string }, style: Style): string[] {
+  const line = `Its data is from restore ${admittedRestore}. To delete the old data: stackwright local backup discard`;
+  return admittedRestore === undefined ? [] : [style.dim(line)];
+}
+
 export const upView = (terminal: Terminal) =>
-  localView(terminal, ({ outcome, space, mode, dryRun, steps, members }: LocalUpResult) => {
+  localView(terminal, ({ outcome, space, mode, dryRun, steps, members, ...result }: LocalUpResult) => {
     if (dryRun) return previewLines(steps);
     const running = members.filter(({ state }) => state === "running").length;
     const ended = members.filter(({ state }) => state === "exited").map(({ name }) => name);
     const state = `${outcome === "unchanged" ? "already up" : "up"}${mode === undefined ? "" : ` in mode ${mode}`}`;
     const already = ended.length > 0 ? `; ${ended.join(", ")} exited` : "";
-    return [`${terminal.style.bold(space)} is ${state}: ${plural(running, "member")} running${already}.`];
+    return [
+      `${terminal.style.bold(space)} is ${state}: ${plural(running, "member")} running${already}.`,
+      ...restoreLines(result, terminal.style),
+    ];
   });
 
 export const downView = (terminal: Terminal) =>
-  localView(terminal, ({ outcome, space, dryRun, steps }: LocalDownResult) =>
-    dryRun
-      ? previewLines(steps)
-      : [`${terminal.style.bold(space)} is ${outcome === "unchanged" ? "already down" : "down"}.`],
-  );
+  localView(terminal, ({ outcome, space, dryRun, steps, preserved }: LocalDownResult) => {
+    if (dryRun) return previewLines(steps);
+    const subject = `${terminal.style.bold(space)} is ${outcome === "unchanged" ? "already " : ""}`;
+    return preserved
+      ? [`${subject}preserved. Bring it back with:`, "  stackwright local resume"]
+      : [`${subject}down.`];
+  });
 
 export const releaseView = (terminal: Terminal) =>
   localView(terminal, ({ outcome, space }: LocalReleaseResult) => [

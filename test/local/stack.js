@@ -128,7 +128,7 @@ export function newStack(
   stack.declare(declare);
   onTestFinished(async () => {
     process.env.XDG_STATE_HOME = user;
-    await stack.down({ withAgents: true }).catch(() => {});
+    await stack.down({ withAgents: true, discardState: true }).catch(() => {});
     // A keeper that is left ends by itself once the folder has gone, and restarts nothing without it.
     for (const { pid } of stack.sleepers()) signalIfAlive(pid, "SIGKILL");
   });

@@ -21,6 +21,8 @@ export interface Convergence extends Pick<Operation, "kind" | "maintenanceAttemp
   steps: PlannedStep[];
   /** The caller has changed the journal, so it is committed even if every member is reused. */
   mustRecord?: boolean;
+  /** Runs once nothing can be refused any more. */
+  beforeEffects?: () => Promise<void>;
 }
 
 /** A step for each of `members`. With `restarting`, that one is renewed and no other that runs is touched. */
@@ -80,6 +82,7 @@ export async function converge(session: Session, request: Convergence, evidence:
   });
   if (isSteady && isRecorded && !(needsKeeper && anyRuns) && !request.mustRecord) return false;
   if (session.isPreview) return true;
+  await request.beforeEffects?.();
 
   const briefing = { site, inherited: process.env, ...kept };
   const meanwhile = needsKeeper ? () => replaceKeeper(session, briefing, keeperRevision) : undefined;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join, normalize, resolve } from "node:path";
 import { didYouMean } from "../../core/words.ts";
-import type { StackDefinition } from "../definition.ts";
+import type { Pins, StackDefinition } from "../definition.ts";
 import { pinsOf, type StackJournal } from "../state/journal.ts";
 import { readEnvFile } from "./env-file.ts";
 import type { Path } from "./fields.ts";
@@ -20,13 +20,9 @@ export function resolveStack(
   request: PinRequest = {},
 ): StackDefinition {
   const { declared, fail } = file;
-  const { root, space } = journal;
+  const { root } = journal;
   const pins = choosePins(declared, request, pinsOf(journal));
-  const values = new Map(pins.inputs.map(({ name, value }) => [name, value]));
-  values.set("root", root).set("space", space);
-  if (pins.mode !== undefined) values.set("mode", pins.mode);
-  const valueAt = (path: Path) => (name: string) =>
-    values.get(name) ?? fail(path, `uses ${name}, which is not an input.${didYouMean(name, values.keys())}`);
+  const valueAt = inputReader(file, journal, pins);
 
   const secrets = new Set(inheritedSecrets());
   const envFiles = new Map<string, Map<string, string>>();
@@ -75,4 +71,13 @@ export function resolveStack(
     logLimitBytes: declared.logLimit ?? DEFAULT_LOG_LIMIT,
     secrets: [...secrets],
   };
+}
+
+/** Gives the value of each input that the text at a place in the file refers to. */
+export function inputReader({ fail }: StackFile, { root, space }: StackJournal, pins: Pins) {
+  const values = new Map(pins.inputs.map(({ name, value }) => [name, value]));
+  values.set("root", root).set("space", space);
+  if (pins.mode !== undefined) values.set("mode", pins.mode);
+  return (path: Path) => (name: string) =>
+    values.get(name) ?? fail(path, `uses ${name}, which is not an input.${didYouMean(name, values.keys())}`);
 }

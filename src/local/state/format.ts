@@ -101,12 +101,14 @@ const operation = record<Operation>({
   maintenanceAttemptId: optional(text),
 });
 
+export const pins = record<Pins>({ mode: optional(name), inputs: list(record({ name: text, value: text })) });
+
 const stackJournal = record<StackJournal>({
   sequence: count,
   root: text,
   rootId: text,
   space: where("a folder's name", (value) => typeof value === "string" && isSpaceName(value)),
-  pins: optional(record<Pins>({ mode: optional(name), inputs: list(record({ name: text, value: text })) })),
+  pins: optional(pins),
   hasLaunched: flag,
   members: list(
     record<Member>({

@@ -5,6 +5,8 @@ import { failed, interrupted, StackwrightError } from "../../core/errors.ts";
 import { advise, type Command } from "../../core/finding.ts";
 import { acquireLock, type Lock, type LockHolder, lockHeld, lockHolder } from "../../journal/lock.ts";
 import type { LocalEvent, LocalOptions } from "../events.ts";
+import { requireNoCut, settleMaintenance } from "../maintenance/fence.ts";
+import { type Maintenance, readMaintenance } from "../maintenance/journal.ts";
 import type { Stack } from "./evidence.ts";
 import { newId, type Operation, occupied, slotsOf } from "./journal.ts";
 import { type Records, readRecords } from "./records.ts";
@@ -14,6 +16,7 @@ import { ignoreInGit, lockPath, receiptsFolder, type Site } from "./site.ts";
 export interface Session extends Stack, Records {
   /** Nothing is locked, and nothing may be committed. */
   isPreview: boolean;
+  maintenance: Maintenance;
   clock: Clock;
   signal?: AbortSignal;
   emit(event: LocalEvent): void;
@@ -24,11 +27,14 @@ export function holdsBriefly({ purpose, state }: LockHolder): boolean {
   return state === "running" && (purpose === "keeper" || purpose === "agent");
 }
 
-/** Holds the stack's lock for the whole of `work`, which gets the journal as it is under that lock. */
+/**
+ * Holds the stack's lock for the whole of `work`, which gets the journals as they are under that lock. A
+ * preserved stack refuses, unless `admitsCut`.
+ */
 export async function withStack<T>(
   site: Site,
   purpose: string,
-  options: LocalOptions & { dryRun?: boolean },
+  options: LocalOptions & { dryRun?: boolean; admitsCut?: boolean },
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const { signal, clock = systemClock, dryRun = false } = options;
@@ -41,7 +47,14 @@ export async function withStack<T>(
     const records = await readRecords(site);
     const emit = (event: LocalEvent) => options.onEvent?.(event);
     if (records.copiedFrom !== undefined) emit({ type: "notice", ...copiedRoot(records.copiedFrom) });
-    return await work({ ...records, site, isPreview: dryRun, clock, signal, emit });
+    const maintenance = await readMaintenance({ ...records, site });
+    const session = { ...records, site, maintenance, isPreview: dryRun, clock, signal, emit };
+    // The keeper restarts only what the journal still wants, and has nobody to report to.
+    if (purpose !== "keeper") {
+      await settleMaintenance(session);
+      if (!options.admitsCut) requireNoCut(session);
+    }
+    return await work(session);
   } finally {
     lock?.release();
   }

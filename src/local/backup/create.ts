@@ -1,0 +1,153 @@
+import { closeSync, fsyncSync, openSync, renameSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { interrupted, invalid, refused, StackwrightError } from "../../core/errors.ts";
+import { advise } from "../../core/finding.ts";
+import { syncFolder, unwritable } from "../../journal/durable.ts";
+import type { StackDefinition } from "../definition.ts";
+import type { Cut } from "../maintenance/journal.ts";
+import { isPresent, isWithin, portable } from "../maintenance/paths.ts";
+import { planCut, preserve } from "../maintenance/preserve.ts";
+import { definitionOf, PUT_FILE_BACK, resume } from "../maintenance/resume.ts";
+import { removeDraft } from "../maintenance/swaps.ts";
+import { loadStackFile } from "../stack-file/load.ts";
+import { namedSecrets } from "../stack-file/secrets.ts";
+import { newId } from "../state/journal.ts";
+import { type Session, withStack } from "../state/session.ts";
+import { locateSite } from "../state/spaces.ts";
+import { declaredPaths, type Location, locate, realPathOf, requireRoom } from "./layout.ts";
+import type { Manifest } from "./manifest.ts";
+import { pack } from "./pack.ts";
+import { runJob } from "./progress.ts";
+import { type Survey, survey } from "./survey.ts";
+import { BLOCK_BYTES } from "./tar.ts";
+import { type LocalBackupOptions, type LocalBackupResult, summaryOf } from "./verify.ts";
+
+export interface LocalBackupCreateResult extends LocalBackupResult {
+  /** How the stack was left, which is how it was found. */
+  stack: "running" | "stopped" | "preserved";
+}
+
+/** Writes the stack's data to a new tar archive. A running stack is preserved first, and resumed afterwards. */
+export async function localBackupCreate(options: LocalBackupOptions): Promise<LocalBackupCreateResult> {
+  const site = await locateSite({ cwd: options.cwd });
+  const file = realPathOf(resolve(options.cwd ?? "", options.file));
+  return withStack(site, "backup", { ...options, admitsCut: true }, async (session) => {
+    const { cut, evidence } = await planCut(session);
+    const isNewCut = session.maintenance.cut === undefined;
+    const applyFirst = advise("Put the files back as they were, or apply the change first:", ["local", "up"]);
+    const stack = definitionOf(session, cut, isNewCut ? applyFirst : PUT_FILE_BACK);
+    const { data, envFiles } = declaredPaths(loadStackFile(site.root), session, stack.pins);
+    const locations = locate(site, data);
+    requireUsable(file, locations);
+    // Whatever can be refused is refused before anything stops.
+    const before = survey(locations, envFiles);
+    requireRoom([
+      { folder: dirname(file), bytes: () => before.bytes + 2 * BLOCK_BYTES * before.entries.length },
+    ]);
+
+    const wasStill = cut.phase === "held";
+    if (!wasStill) before.entries.length = 0;
+    cut.isForBackup ||= isNewCut || cut.phase === "resuming";
+    await preserve(session, cut, evidence, ["local", "backup", "create", file]);
+    const copy = async () => {
+      const found = wasStill ? before : survey(locations, envFiles);
+      const manifest = { ...factsOf(session, stack, cut, locations), ...pick(found) };
+      await writeArchive(session, file, (fd) => runJob("copying", found.bytes, options, pack(fd, manifest)));
+      warnOfSkipped(session, found);
+      return summaryOf(file, manifest);
+    };
+    if (!cut.isForBackup) return { ...(await copy()), stack: "preserved" };
+
+    const [copied] = await Promise.allSettled([copy()]);
+    // Even an interrupted backup gives the stack back.
+    await resume(
+      { ...session, signal: options.signal?.aborted ? undefined : options.signal },
+      cut,
+      stack,
+    ).catch((error) => {
+      const message = `The backup ${file} is whole, and the stack did not resume.`;
+      if (copied.status === "fulfilled")
+        session.emit({ type: "notice", code: "BACKUP_NOT_RESUMED", message });
+      throw error;
+    });
+    if (copied.status === "rejected") throw afterRestart(copied.reason, options.signal);
+    return { ...copied.value, stack: cut.members.length > 0 ? "running" : "stopped" };
+  });
+}
+
+const pick = ({ envFiles, entries }: Survey) => ({ envFiles, entries });
+
+function requireUsable(file: string, locations: Location[]): void {
+  if (locations.length === 0) {
+    throw refused("NO_DATA", "No member of the stack declares data, so there is nothing to back up.", {
+      remedy: "List each member's folders in stackwright.yaml, as in `data: [data/db]`.",
+    });
+  }
+  const holder = locations.find(({ realPath }) => isWithin(realPath, file));
+  if (holder) throw invalid("BACKUP_PATH_INVALID", `${file} is inside ${holder.path}, which it would hold.`);
+  if (!isPresent(dirname(file)) || !statSync(dirname(file)).isDirectory())
+    throw invalid("BACKUP_PATH_INVALID", `There is no folder ${dirname(file)}.`);
+  requireAbsent(file);
+}
+
+function requireAbsent(file: string): void {
+  if (!isPresent(file)) return;
+  throw refused("BACKUP_EXISTS", `${file} already exists.`, {
+    remedy: "Choose another name, or delete it first.",
+  });
+}
+
+function factsOf(
+  { journal }: Session,
+  { pins, members }: StackDefinition,
+  cut: Cut,
+  locations: Location[],
+): Omit<Manifest, "envFiles" | "entries"> {
+  const withheld = pins.inputs.filter(({ name, value }) => namedSecrets([[name, value]]).length > 0);
+  const forced = new Set(cut.members.filter((member) => member.forced).map(({ name }) => name));
+  return {
+    space: journal.space,
+    createdAt: new Date().toISOString(),
+    mode: pins.mode,
+    inputs: pins.inputs.filter((input) => !withheld.includes(input)),
+    withheldInputs: withheld.map(({ name }) => name),
+    members: members.map(({ name, revision }) => ({ name, revision, forced: forced.has(name) })),
+    data: locations.map(({ path, name }) => ({ path, name })),
+  };
+}
+
+/** The archive is written under a journaled name beside `file`, and gets its own only once it is on disk. */
+async function writeArchive(session: Session, file: string, write: (fd: number) => Promise<void>) {
+  const { maintenance, site } = session;
+  const draft = join(dirname(file), `.stackwright-${newId()}`);
+  maintenance.draft = portable(site.root, draft);
+  await maintenance.commit();
+  try {
+    const fd = openSync(draft, "wx", 0o600);
+    try {
+      await write(fd);
+      fsyncSync(fd);
+    } finally {
+      closeSync(fd);
+    }
+    requireAbsent(file);
+    renameSync(draft, file);
+    syncFolder(dirname(file));
+  } catch (error) {
+    throw session.signal?.aborted ? error : unwritable(file, error);
+  } finally {
+    await removeDraft(session);
+  }
+}
+
+function warnOfSkipped(session: Session, { skipped }: Survey): void {
+  if (skipped.length === 0) return;
+  const message = "Sockets, FIFOs and devices hold no data, and were left out.";
+  session.emit({ type: "notice", code: "BACKUP_SKIPPED_FILES", message, evidence: skipped.slice(0, 10) });
+}
+
+/** A refusal promises that nothing changed, and by now the members have been restarted. */
+function afterRestart(error: unknown, signal: AbortSignal | undefined): unknown {
+  if (signal?.aborted) return interrupted("INTERRUPTED", "No backup was made. The stack is back as it was.");
+  return error instanceof StackwrightError ? new StackwrightError("failed", error.toFinding()) : error;
+}

@@ -1,0 +1,104 @@
+import { accessSync, constants, existsSync, realpathSync, statfsSync, statSync } from "node:fs";
+import { dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { groupBy } from "../../core/data.ts";
+import { refused } from "../../core/errors.ts";
+import { formatBytes } from "../../core/words.ts";
+import type { Pins } from "../definition.ts";
+import { isPresent, isWithin, nearestExisting, portable } from "../maintenance/paths.ts";
+import { fillText } from "../stack-file/inputs.ts";
+import { inputReader } from "../stack-file/resolve.ts";
+import type { StackFile } from "../stack-file/stack-file.ts";
+import type { Stack } from "../state/evidence.ts";
+import type { Site } from "../state/site.ts";
+import type { DataPath } from "./manifest.ts";
+
+/** One of the stack's data folders or files. */
+export interface Location extends DataPath {
+  /** Where it is or would be, with every link on the way followed. */
+  realPath: string;
+}
+
+/**
+ * The paths that the stack file declares under these pins, in the file's order. No env file is read, since a
+ * fresh clone has none.
+ */
+export function declaredPaths(file: StackFile, { journal }: Stack, pins: Pins) {
+  const { root } = journal;
+  const valueAt = inputReader(file, journal, pins);
+  const members = [...file.declared.members];
+  const filled = (texts: string[] = [], ...at: string[]) => texts.map((text) => fillText(text, valueAt(at)));
+  const data = members
+    .filter(([, { modes }]) => modes?.includes(pins.mode ?? "") ?? true)
+    .flatMap(([name, member]) => filled(member.data, "members", name, "data"))
+    .map((path) => (isAbsolute(path) ? portable(root, resolve(path)) : relative(root, resolve(root, path))));
+  const envFiles = [
+    ...filled(file.declared.envFile, "envFile"),
+    ...members.flatMap(([name, member]) => filled(member.envFile, "members", name, "envFile")),
+  ];
+  return { data, envFiles: envFiles.map((path) => realPathOf(resolve(root, path))) };
+}
+
+export function realPathOf(path: string): string {
+  const existing = nearestExisting(path);
+  return join(realpathSync.native(existing), relative(existing, path));
+}
+
+export const isOutsideRoot = (path: string) => isAbsolute(path) || isWithin("..", path);
+
+/** Leaves out what lies inside another, and refuses what a restore could not replace. */
+export function locate(site: Site, paths: string[]): Location[] {
+  const all = paths.map((path) => ({ path, realPath: realPathOf(resolve(site.root, path)) }));
+  const outermost = all.filter(({ realPath }, index) =>
+    all.every((other, at) =>
+      other.realPath === realPath ? at >= index : !isWithin(other.realPath, realPath),
+    ),
+  );
+  return outermost.map(({ path, realPath }, index) => {
+    const obstacle = obstacleAt(realPath, site);
+    if (obstacle) {
+      throw refused("DATA_UNUSABLE", `The data path ${path || "."} ${obstacle}.`, {
+        remedy: "A restore replaces each data path by renaming it. Give the member a subfolder of its own.",
+      });
+    }
+    return { path, realPath, name: isOutsideRoot(path) ? `outside/${index + 1}` : `root/${path}` };
+  });
+}
+
+function obstacleAt(path: string, { root, stateFolder, spacesFolder }: Site): string | undefined {
+  if (isWithin(path, root)) return "holds the whole project";
+  const state = [stateFolder, realPathOf(spacesFolder)];
+  if (state.some((folder) => isWithin(path, folder) || isWithin(folder, path)))
+    return "overlaps stackwright's own state";
+  const parent = nearestExisting(dirname(path));
+  if (!statSync(parent).isDirectory()) return `is below the file ${parent}`;
+  if (!isWritable(parent)) return `is in ${parent}, which this user cannot write`;
+  if (!existsSync(path)) {
+    const firstMissing = join(parent, relative(parent, path).split("/")[0] ?? "");
+    return isPresent(firstMissing) ? "goes through a link to nothing" : undefined;
+  }
+  const stats = statSync(path);
+  if (!stats.isDirectory()) return stats.isFile() ? undefined : "is neither a folder nor a file";
+  if (stats.dev !== statSync(parent).dev) return "is a mount point";
+  return isWritable(path) ? undefined : "cannot be written by this user";
+}
+
+function isWritable(folder: string): boolean {
+  try {
+    accessSync(folder, constants.W_OK | constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Refuses unless each file system has room for all that is to be written in its folders. */
+export function requireRoom(needs: { folder: string; bytes: (blockBytes: number) => number }[]): void {
+  for (const group of groupBy(needs, ({ folder }) => statSync(folder).dev).values()) {
+    const folder = group[0]?.folder as string;
+    const { bavail, bsize } = statfsSync(folder);
+    const needed = group.reduce((sum, { bytes }) => sum + bytes(bsize), 0);
+    if (needed <= bavail * bsize) continue;
+    const message = `${formatBytes(needed)} is needed in ${folder}, where ${formatBytes(bavail * bsize)} is free.`;
+    throw refused("DISK_TOO_SMALL", message, { remedy: "Free some space, then run the command again." });
+  }
+}

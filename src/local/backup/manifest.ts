@@ -1,0 +1,109 @@
+import { isRecord } from "../../core/data.ts";
+import { messageOf, refused, type StackwrightError } from "../../core/errors.ts";
+import { count, flag, list, matching, oneOf, optional, record, text } from "../../journal/shape.ts";
+import type { Pins } from "../definition.ts";
+import type { Preserved } from "../maintenance/journal.ts";
+import { pins } from "../state/format.ts";
+
+export const MANIFEST_NAME = "manifest.json";
+export const CHECKSUM_NAME = "manifest.sha256";
+export const MAX_MANIFEST_BYTES = 256 * 1024 * 1024;
+const KIND = "stackwright-backup";
+const FORMAT_VERSION = 1;
+
+export interface Manifest extends Pins {
+  space: string;
+  createdAt: string;
+  /** Inputs that look like secrets, whose values are therefore not here. */
+  withheldInputs: string[];
+  members: Preserved[];
+  /** One that did not exist has no entry. */
+  data: DataPath[];
+  /** The archive's names for the env files that were left out. */
+  envFiles: string[];
+  /** Each folder comes before what it holds. */
+  entries: Entry[];
+}
+
+export interface DataPath {
+  /** As the stack file has it: relative to the root, or absolute. */
+  path: string;
+  /** Its name in the archive. */
+  name: string;
+}
+
+export interface Entry {
+  path: string;
+  type: "file" | "folder" | "symlink" | "hardlink";
+  mode: number;
+  size?: number;
+  sha256?: string;
+  /** What a symbolic link holds, or the entry that a hard link is another name of. */
+  target?: string;
+}
+
+/** What the tar header holds beside the manifest's facts. */
+export interface Attributes {
+  uid: number;
+  gid: number;
+  mtimeMs: number;
+}
+
+const manifestShape = record<Omit<Manifest, keyof Pins>>({
+  space: text,
+  createdAt: text,
+  withheldInputs: list(text),
+  members: list(record<Preserved>({ name: text, revision: text, forced: flag })),
+  data: list(record<DataPath>({ path: text, name: text })),
+  envFiles: list(text),
+  entries: list(
+    record<Entry>({
+      path: text,
+      type: oneOf("file", "folder", "symlink", "hardlink"),
+      mode: count,
+      size: optional(count),
+      sha256: optional(matching("a SHA-256", /^[\da-f]{64}$/)),
+      target: optional(text),
+    }),
+  ),
+});
+
+export function damaged(file: string, why: string): StackwrightError {
+  return refused("BACKUP_DAMAGED", `${file} is not a whole backup: ${why}.`, {
+    remedy: "Copy it again from where it was made, or use another backup.",
+  });
+}
+
+/** JSON with an entry a line, in pieces, so that it never has to be one string. */
+export function* manifestText({ entries, ...facts }: Manifest): Generator<string> {
+  const head = JSON.stringify({ kind: KIND, formatVersion: FORMAT_VERSION, ...facts }, null, 1);
+  yield `${head.slice(0, -2)},\n "entries": [`;
+  for (const [index, { path, type, mode, size, sha256, target }] of entries.entries()) {
+    yield `${index > 0 ? "," : ""}\n  ${JSON.stringify({ path, type, mode, size, sha256, target })}`;
+  }
+  yield "\n ]\n}\n";
+}
+
+/** A line that `sha256sum --check` reads. */
+export const checksumLine = (sha256: string) => `${sha256}  ${MANIFEST_NAME}\n`;
+
+export function parseManifest(json: string, file: string): Manifest {
+  let document: unknown;
+  try {
+    document = JSON.parse(json);
+  } catch {
+    throw damaged(file, "its manifest is not JSON");
+  }
+  if (!isRecord(document) || document.kind !== KIND) throw damaged(file, "stackwright did not make it");
+  const { formatVersion } = document;
+  if (typeof formatVersion === "number" && formatVersion > FORMAT_VERSION) {
+    const message = `${file} has format ${formatVersion}, and this stackwright reads format ${FORMAT_VERSION}.`;
+    throw refused("BACKUP_TOO_NEW", message, { remedy: "Use the newer stackwright that made it." });
+  }
+  if (formatVersion !== FORMAT_VERSION) throw damaged(file, "it has no known format version");
+  try {
+    return { ...manifestShape(document, "manifest"), ...pins(document, "manifest") };
+  } catch (error) {
+    throw damaged(file, messageOf(error));
+  }
+}

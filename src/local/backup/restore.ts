@@ -1,0 +1,172 @@
+import { basename, dirname, join } from "node:path";
+import { interrupted, refused } from "../../core/errors.ts";
+import { advise } from "../../core/finding.ts";
+import type { OperationResult } from "../../core/operation.ts";
+import { unwritable } from "../../journal/durable.ts";
+import type { LocalOptions } from "../events.ts";
+import { stopKeeper } from "../keeper/control.ts";
+import { settle } from "../lifecycle/settlement.ts";
+import { requireOwnSpace } from "../lifecycle/start-guards.ts";
+import { PRESERVE, requireNoCut } from "../maintenance/fence.ts";
+import type { Restore } from "../maintenance/journal.ts";
+import { isWithin, nearestExisting, portable, removeTree } from "../maintenance/paths.ts";
+import { keptData, moveOldDataAside, placesOf, settleRestore } from "../maintenance/swaps.ts";
+import { loadStackFile } from "../stack-file/load.ts";
+import { newId, occupied, slotsOf } from "../state/journal.ts";
+import { type Session, tidy, withStack } from "../state/session.ts";
+import { locateSite } from "../state/spaces.ts";
+import { type Location, realPathOf, requireRoom } from "./layout.ts";
+import { type Staging, stage } from "./stage.ts";
+import { targetsOf } from "./targets.ts";
+import {
+  type Backup,
+  type LocalBackupOptions,
+  type LocalBackupResult,
+  summaryOf,
+  withBackup,
+} from "./verify.ts";
+
+export interface LocalBackupRestoreOptions extends LocalBackupOptions {
+  /** Values for inputs, where the stack has pinned none yet. Each defaults to the backup's. */
+  set?: Record<string, string>;
+}
+
+export interface LocalBackupRestoreResult extends LocalBackupResult {
+  /** The id that later results give as `admittedRestore`. */
+  restore: string;
+  /** Where the data that it replaced lies, until {@link localBackupDiscard}. */
+  kept: string[];
+  stack: "stopped" | "preserved";
+}
+
+export interface LocalBackupDiscardResult extends OperationResult {
+  removed: string[];
+}
+
+/** Replaces all of a stopped or preserved stack's data with a backup's, or none of it. The old data is kept. */
+export async function localBackupRestore(
+  options: LocalBackupRestoreOptions,
+): Promise<LocalBackupRestoreResult> {
+  const site = await locateSite({ cwd: options.cwd });
+  const stackFile = loadStackFile(site.root);
+  return withStack(site, "restore", { ...options, admitsCut: true }, async (session) => {
+    requireOwnSpace(session, stackFile.declared.name);
+    await requireStill(session);
+    return withBackup(options, async (backup, file) => {
+      const { pins, locations, envFiles, notices } = targetsOf(backup, stackFile, session, options.set ?? {});
+      const id = newId();
+      const swaps = locations.map((location, index) => swapFor(site.root, location, `${id}_${index + 1}`));
+      const stagings = locations.map((location, index) => ({
+        ...placesOf(site.root, swaps[index] as Restore["swaps"][number]),
+        ...partOf(backup, location, envFiles),
+      }));
+      requireMovable(stagings, file);
+
+      const summary = summaryOf(file, backup);
+      const restore: Restore = {
+        id,
+        phase: "staging",
+        file,
+        recordedAt: new Date().toISOString(),
+        pins,
+        swaps,
+      };
+      await replaceData(session, restore, () => stage(backup, stagings, summary.bytes, options));
+      for (const notice of notices) session.emit({ type: "notice", ...notice });
+      const stack = session.maintenance.cut ? "preserved" : "stopped";
+      return { ...summary, restore: id, kept: keptData(site.root, [restore]), stack };
+    });
+  });
+}
+
+async function requireStill(session: Session): Promise<void> {
+  const { journal, maintenance } = session;
+  const evidence = await settle(session);
+  const live = occupied(slotsOf(journal)).filter(({ instance }) => evidence.mayLive(instance));
+  if (live.length > 0) {
+    throw refused("STILL_RUNNING", `${journal.space} is running, so its data cannot be replaced.`, {
+      evidence: live.map(({ name, instance }) => `${name} (PID ${instance.process.pid})`),
+      ...advise("Stop it first, in a way that `resume` undoes:", PRESERVE),
+    });
+  }
+  if (maintenance.cut?.phase !== "held") requireNoCut(session);
+}
+
+function swapFor(root: string, { realPath }: Location, id: string) {
+  const name = `.${basename(realPath)
+    .replace(/[^\w.-]/g, "_")
+    .slice(0, 40)}.stackwright-${id}`;
+  const workFolder = join(nearestExisting(dirname(realPath)), name);
+  return { path: portable(root, realPath), workFolder: portable(root, workFolder) };
+}
+
+function partOf(backup: Backup, { name, realPath }: Location, declaredEnvFiles: string[]) {
+  const declared = declaredEnvFiles
+    .filter((path) => isWithin(realPath, path))
+    .map((path) => name + path.slice(realPath.length));
+  return {
+    name,
+    entries: backup.entries.filter(({ path }) => isWithin(name, path)),
+    envFiles: [
+      ...declared,
+      ...backup.envFiles.filter((path) => isWithin(name, path) && path.endsWith("/.env")),
+    ],
+  };
+}
+
+function requireMovable(stagings: Staging[], file: string): void {
+  const holder = stagings.find(({ path }) => isWithin(path, realPathOf(file)));
+  if (holder) {
+    throw refused("BACKUP_INSIDE_DATA", `${file} is inside ${holder.path}, and would be discarded with it.`, {
+      remedy: "Move it out of the data folder, then run the command again.",
+    });
+  }
+  requireRoom(
+    stagings.map(({ workFolder, entries }) => ({
+      folder: dirname(workFolder),
+      bytes: (block) => entries.reduce((sum, { size = block }) => sum + Math.ceil(size / block) * block, 0),
+    })),
+  );
+}
+
+async function replaceData(session: Session, restore: Restore, stageAll: () => Promise<void>): Promise<void> {
+  const { maintenance, site, signal } = session;
+  // It would restart a crashed member on data that is half moved, if this command died.
+  await stopKeeper(session);
+  maintenance.restore = restore;
+  await maintenance.commit();
+  try {
+    await stageAll();
+    signal?.throwIfAborted();
+    moveOldDataAside(site.root, restore);
+  } catch (error) {
+    await settleRestore(session);
+    if (signal?.aborted) throw interrupted("INTERRUPTED", "The restore was undone. The data is as it was.");
+    throw unwritable("the restored data", error);
+  }
+  restore.phase = "committed";
+  await maintenance.commit();
+  await settleRestore(session);
+  tidy(session);
+}
+
+/** Deletes the data that restores have replaced. The stack may be running. */
+export async function localBackupDiscard(options: LocalOptions = {}): Promise<LocalBackupDiscardResult> {
+  const site = await locateSite({ cwd: options.cwd });
+  return withStack(site, "discard", { ...options, admitsCut: true }, async ({ maintenance }) => {
+    const restores = maintenance.settledRestores;
+    if (restores.length === 0) return { outcome: "unchanged", removed: [] };
+    const removed = keptData(site.root, restores);
+    for (const swap of restores.flatMap(({ swaps }) => swaps)) {
+      const { workFolder } = placesOf(site.root, swap);
+      try {
+        removeTree(workFolder);
+      } catch (error) {
+        throw unwritable(workFolder, error);
+      }
+    }
+    maintenance.settledRestores = [];
+    await maintenance.commit();
+    return { outcome: "succeeded", removed };
+  });
+}

@@ -1,0 +1,110 @@
+import { execFile } from "node:child_process";
+import {
+  chmodSync,
+  closeSync,
+  cpSync,
+  fchmodSync,
+  fchownSync,
+  fsyncSync,
+  futimesSync,
+  lchownSync,
+  linkSync,
+  lutimesSync,
+  mkdirSync,
+  openSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { syncFolder } from "../../journal/durable.ts";
+import { isPresent } from "../maintenance/paths.ts";
+import { parentOf } from "./containment.ts";
+import { type Job, runJob, type Watcher } from "./progress.ts";
+import { BUFFER_BYTES, type StoredEntry, writeAll } from "./tar.ts";
+import type { Backup } from "./verify.ts";
+
+/** Past this many entries, syncing the whole file system once is faster than syncing each. */
+const SYNC_EACH_LIMIT = 200;
+
+/** One data path of a backup, and where it goes. */
+export interface Staging {
+  /** Its name in the archive. */
+  name: string;
+  entries: StoredEntry[];
+  /** The archive's names for env files, which the new data takes over from the old. */
+  envFiles: string[];
+  path: string;
+  workFolder: string;
+  staged: string;
+}
+
+/** Unpacks each data path into its work folder, and returns once all of it is on disk. */
+export async function stage(backup: Backup, stagings: Staging[], totalBytes: number, watcher: Watcher) {
+  const syncsEach = backup.entries.length <= SYNC_EACH_LIMIT;
+  await runJob("staging", totalBytes, watcher, unpack(backup, stagings, syncsEach));
+  backup.requireUnchanged();
+  for (const { workFolder } of stagings) {
+    if (!syncsEach) await promisify(execFile)("/bin/sync", ["-f", workFolder]);
+    syncFolder(workFolder);
+    syncFolder(dirname(workFolder));
+  }
+}
+
+function* unpack({ read }: Backup, stagings: Staging[], syncsEach: boolean): Job<void> {
+  // Only root can give files away, and a database refuses data that its own user does not own.
+  const keepsOwners = process.getuid?.() === 0;
+  let bytes = 0;
+
+  function* unpackFile(to: string, { offset, size = 0, mode, uid, gid, mtimeMs }: StoredEntry): Job<void> {
+    const fd = openSync(to, "wx", 0o600);
+    try {
+      for (let done = 0; done < size; done += BUFFER_BYTES) {
+        writeAll(fd, read(offset + done, size - done));
+        yield bytes + done;
+      }
+      if (keepsOwners) fchownSync(fd, uid, gid);
+      fchmodSync(fd, mode);
+      futimesSync(fd, mtimeMs / 1000, mtimeMs / 1000);
+      if (syncsEach) fsyncSync(fd);
+    } finally {
+      closeSync(fd);
+    }
+    bytes += size;
+  }
+
+  for (const staging of stagings) {
+    const { name, entries, workFolder, staged } = staging;
+    const placeOf = (path: string) => staged + path.slice(name.length);
+    mkdirSync(workFolder, 0o700);
+    writeFileSync(join(workFolder, ".gitignore"), "*\n");
+    for (const entry of entries) {
+      const { path, type, target = "" } = entry;
+      if (type === "file") yield* unpackFile(placeOf(path), entry);
+      else if (type === "folder") mkdirSync(placeOf(path), 0o700);
+      else if (type === "symlink") symlinkSync(target, placeOf(path));
+      else linkSync(placeOf(target), placeOf(path));
+      yield bytes;
+    }
+    carryEnvFiles(staging);
+    // Innermost first, and only now: filling a folder changes its time, and its mode may forbid it.
+    for (const { path, type, mode, uid, gid, mtimeMs } of entries.toReversed()) {
+      if (type !== "folder" && type !== "symlink") continue;
+      if (type === "folder" && syncsEach) syncFolder(placeOf(path));
+      if (keepsOwners) lchownSync(placeOf(path), uid, gid);
+      lutimesSync(placeOf(path), mtimeMs / 1000, mtimeMs / 1000);
+      if (type === "folder") chmodSync(placeOf(path), mode);
+    }
+  }
+}
+
+/** A backup has no env files, so those among the present data stay where they are. */
+function carryEnvFiles({ name, entries, envFiles, path, staged }: Staging): void {
+  for (const envFile of envFiles) {
+    const [from, to] = [path + envFile.slice(name.length), staged + envFile.slice(name.length)];
+    const hasPlace =
+      envFile === name ||
+      entries.some((entry) => entry.type === "folder" && entry.path === parentOf(envFile));
+    if (hasPlace && isPresent(from) && !isPresent(to)) cpSync(from, to, { verbatimSymlinks: true });
+  }
+}

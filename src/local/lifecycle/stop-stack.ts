@@ -1,0 +1,32 @@
+import type { PlannedStep } from "../events.ts";
+import { killKeeper, stopKeeper } from "../keeper/control.ts";
+import type { Evidence } from "../state/evidence.ts";
+import type { Occupied } from "../state/journal.ts";
+import type { Session } from "../state/session.ts";
+import { requestStops } from "./stop-requests.ts";
+import { carryOutStops } from "./stopping.ts";
+
+export function stopSteps(stopping: Occupied[], evidence: Evidence): PlannedStep[] {
+  return stopping
+    .filter(({ instance }) => evidence.mayLive(instance))
+    .map(({ name }) => ({ member: name, action: "stop", reason: "it is running" }));
+}
+
+/** The body of an operation that stops a stack: the keeper, then agents, then members. */
+export async function stopStack(session: Session, stopping: Occupied[], evidence: Evidence): Promise<void> {
+  const { journal } = session;
+  const names = new Set(stopping.map(({ name }) => name));
+  for (const member of journal.members) {
+    if (!member.excluded)
+      Object.assign(member, {
+        state: names.has(member.name) ? "planned" : "already-stopped",
+        code: undefined,
+      });
+  }
+  requestStops(stopping, evidence);
+  await session.commit();
+  killKeeper(journal);
+  await carryOutStops(session, journal.agents);
+  await carryOutStops(session, journal.members);
+  await stopKeeper(session);
+}

@@ -1,0 +1,81 @@
+import { join } from "node:path";
+import { refused } from "../../core/errors.ts";
+import { advise, type Finding } from "../../core/finding.ts";
+import type { Session } from "../state/session.ts";
+import { type Cut, MAINTENANCE_FILE, type Maintenance } from "./journal.ts";
+import { removeDraft, settleRestore } from "./swaps.ts";
+
+export const PRESERVE = ["local", "down", "--preserve-state"];
+export const RESUME = ["local", "resume"];
+export const DISCARD_STATE = ["local", "down", "--discard-state"];
+
+/** Finishes or undoes a backup or a restore that has no outcome. Holding the lock proves its command dead. */
+export async function settleMaintenance(session: Session): Promise<void> {
+  const { maintenance, site, isPreview } = session;
+  if (maintenance.copiedMidRestore !== undefined) {
+    throw refused(
+      "MAINTENANCE_FOREIGN",
+      `This folder was copied from ${maintenance.copiedMidRestore} during a restore, so its data may be incomplete.`,
+      {
+        remedy: `Copy it again, or delete ${join(site.stateFolder, MAINTENANCE_FILE)} and restore a backup.`,
+      },
+    );
+  }
+  const unsettled = unsettledWork(maintenance);
+  if (!unsettled) return;
+  if (!isPreview) await (maintenance.restore ? settleRestore(session) : removeDraft(session));
+  const message = `${unsettled.what} was interrupted and ${isPreview ? "would be" : "is now"} ${unsettled.fate}.`;
+  session.emit({ type: "notice", code: "MAINTENANCE_SETTLED", message });
+}
+
+function unsettledWork({ draft, restore }: Maintenance) {
+  if (!restore) return draft === undefined ? undefined : { what: "A backup", fate: "cleared up" };
+  const fate = restore.phase === "committed" ? "finished" : "undone";
+  return { what: `The restore of ${restore.file}`, fate };
+}
+
+/** Refuses ordinary work on a stack that is preserved, or on its way there or back. */
+export function requireNoCut({ maintenance: { cut }, journal }: Session): void {
+  if (!cut) return;
+  const finding = cutFinding(cut, journal.space);
+  throw refused(finding.code, finding.message, finding);
+}
+
+function cutFinding({ phase, recordedAt }: Cut, space: string): Finding {
+  if (phase === "held") {
+    return {
+      code: "STACK_PRESERVED",
+      message: `${space} has been preserved since ${recordedAt}.`,
+      ...advise("Bring it back, or forget what ran and keep only the data:", RESUME, DISCARD_STATE),
+    };
+  }
+  return {
+    code: "MAINTENANCE_OPEN",
+    message: `The ${phase === "preserving" ? "preserve" : "resume"} of ${space} has not finished.`,
+    ...(phase === "preserving"
+      ? advise("Finish it, or bring the stack back:", PRESERVE, RESUME)
+      : advise("Finish it, or stop the stack and keep only the data:", RESUME, DISCARD_STATE)),
+  };
+}
+
+/** What `status` says of maintenance that was cut short. A held cut is no fault. */
+export function maintenanceFindings(maintenance: Maintenance, space: string): Finding[] {
+  const { cut } = maintenance;
+  const unsettled = unsettledWork(maintenance);
+  const findings = cut && (cut.phase !== "held" || cut.isForBackup) ? [cutFinding(cut, space)] : [];
+  if (!unsettled) return findings;
+  const finding = {
+    code: "MAINTENANCE_UNSETTLED",
+    message: `${unsettled.what} was interrupted.`,
+    ...advise(`It is ${unsettled.fate} by the next command that changes the stack, such as:`, [
+      "local",
+      cut ? "resume" : "up",
+    ]),
+  };
+  return [finding, ...findings];
+}
+
+/** The id of the settled restore that the data comes from. It fences nothing, and results name it. */
+export function admittedRestore({ settledRestores }: Maintenance): string | undefined {
+  return settledRestores.at(-1)?.id;
+}

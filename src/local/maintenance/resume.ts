@@ -1,0 +1,102 @@
+import { refused } from "../../core/errors.ts";
+import { type Advice, advise } from "../../core/finding.ts";
+import { startAgents } from "../agents.ts";
+import type { StackDefinition } from "../definition.ts";
+import type { LocalOptions, MemberStatus, PlannedStep } from "../events.ts";
+import { converge, planMembers } from "../lifecycle/converge.ts";
+import { memberStatuses } from "../lifecycle/health.ts";
+import { settle } from "../lifecycle/settlement.ts";
+import { requireKnownResults, requireOwnSpace } from "../lifecycle/start-guards.ts";
+import { loadStackFile } from "../stack-file/load.ts";
+import { resolveStack } from "../stack-file/resolve.ts";
+import { look } from "../state/evidence.ts";
+import { type Session, withStack } from "../state/session.ts";
+import { locateSite } from "../state/spaces.ts";
+import { type LocalUpResult, upResult } from "../up.ts";
+import { DISCARD_STATE, RESUME } from "./fence.ts";
+import type { Cut } from "./journal.ts";
+import { identifyFolders } from "./paths.ts";
+import { endCut } from "./preserve.ts";
+
+export interface LocalResumeOptions extends LocalOptions {
+  /** Gives the steps, and changes nothing. */
+  dryRun?: boolean;
+}
+
+export interface LocalResumeResult extends LocalUpResult {
+  agents: MemberStatus[];
+}
+
+export const PUT_FILE_BACK = advise(
+  "Put the stack file and its env files back as they were, or forget what ran and start from them as they are:",
+  DISCARD_STATE,
+  ["local", "up"],
+);
+
+/** Brings back the members and agents that `down --preserve-state` stopped, on the same definitions and pins. */
+export async function localResume(options: LocalResumeOptions = {}): Promise<LocalResumeResult> {
+  const site = await locateSite({ cwd: options.cwd });
+  return withStack(site, "resume", { ...options, admitsCut: true }, async (session) => {
+    const { journal, maintenance } = session;
+    const { cut } = maintenance;
+    if (!cut && !journal.members.some(({ instance }) => instance && look(session).mayLive(instance))) {
+      const advice = advise("Start it with:", ["local", "up"]);
+      throw refused("NOT_PRESERVED", `${journal.space} is not preserved.`, advice);
+    }
+    const steps = cut ? await resume(session, cut, definitionOf(session, cut, PUT_FILE_BACK)) : [];
+    return {
+      ...upResult(session, steps, cut !== undefined, journal.pins?.mode),
+      agents: memberStatuses(journal.agents, look(session)),
+    };
+  });
+}
+
+/** Environment values are written nowhere, so the files must still define each member as it ran. */
+export function definitionOf(session: Session, cut: Cut, advice: Advice): StackDefinition {
+  const file = loadStackFile(session.site.root);
+  requireOwnSpace(session, file.declared.name);
+  const stack = resolveStack(file, session.journal);
+  const revisions = new Map(stack.members.map(({ name, revision }) => [name, revision]));
+  const changed = cut.members.filter(({ name, revision }) => revisions.get(name) !== revision);
+  if (changed.length === 0) return stack;
+  const names = changed.map(({ name }) => name).join(", ");
+  throw refused("DEFINITION_CHANGED", `The definition of ${names} has changed since it was started.`, advice);
+}
+
+/** The cut ends only once everything in it runs, so a resume that fails or dies is simply run again. */
+export async function resume(session: Session, cut: Cut, stack: StackDefinition): Promise<PlannedStep[]> {
+  const { journal, maintenance } = session;
+  if (cut.phase === "held") requireSameFolders(session.site.root, cut);
+  const names = cut.members.map(({ name }) => name);
+  const evidence = await settle(session);
+  requireKnownResults(journal, names, evidence);
+  const members = stack.members.filter(({ name }) => names.includes(name));
+  const steps = planMembers(journal, members, evidence);
+  const agents = journal.agents.filter((agent) => cut.agents.some(({ name }) => name === agent.name));
+  const request = { kind: "resume" as const, maintenanceAttemptId: cut.id, again: RESUME, stack, steps };
+  const beforeEffects = () => {
+    cut.phase = "resuming";
+    return maintenance.commit();
+  };
+  if (members.length > 0) await converge(session, { ...request, mustRecord: true, beforeEffects }, evidence);
+  if (!session.isPreview) {
+    await startAgents(session, agents, stack);
+    await endCut(session);
+  }
+  const reason = "it is a preserved agent";
+  return [...steps, ...agents.map(({ name }): PlannedStep => ({ member: name, action: "start", reason }))];
+}
+
+function requireSameFolders(root: string, { folders }: Cut): void {
+  const changed = folders.filter(({ path, id }) => identifyFolders(root, [path])[0]?.id !== id);
+  if (changed.length === 0) return;
+  const paths = changed.map(({ path }) => path).join(", ");
+  throw refused(
+    "DATA_REPLACED",
+    `${paths} has been removed or replaced since the stack was preserved.`,
+    advise("Put it back or restore a backup. To start on the data as it is, run:", DISCARD_STATE, [
+      "local",
+      "up",
+    ]),
+  );
+}
