@@ -92,7 +92,14 @@ function hasVariable(pid, pair) {
 const COMMANDS = {
   up: { args: ["up"], prepare: ({ stack, redefine }) => stack.down().then(redefine) },
   "a redefining up": { args: ["up"], prepare: ({ stack, redefine }) => stack.up().then(redefine) },
-  restart: { args: ["restart", "web"], prepare: ({ stack }) => stack.up() },
+  restart: {
+    args: ["restart", "web"],
+    async prepare({ stack, redefine }) {
+      // After a down, the one-shot rightly runs again.
+      if ((await stack.member("job")).state === "stopped") redefine();
+      await stack.up();
+    },
+  },
   down: {
     args: ["down"],
     async prepare({ stack, redefine }) {
