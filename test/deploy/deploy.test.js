@@ -71,7 +71,8 @@ test("the same inputs again are unchanged in two calls", async () => {
 test("an empty change set is unchanged and is not left behind", async () => {
   const aws = await useAccount();
   await aws.deploy(named("café"));
-  expect((await aws.deploy(named("café"))).outcome).toBe("unchanged");
+  // A forced upload always goes through a change set.
+  expect((await aws.deploy(named("café"), { forceUpload: true })).outcome).toBe("unchanged");
   expect(aws.count("CreateChangeSet")).toBe(2);
   expect(await aws.changeSets()).toEqual([]);
   expect((await aws.deploy(named("café"), { failIfUnchanged: true })).code).toBe("NO_CHANGES");
