@@ -43,7 +43,7 @@ type Stopped = Pick<LocalDownResult, "steps" | "forced"> & { changed: boolean };
 export async function localDown(options: LocalDownOptions = {}): Promise<LocalDownResult> {
   const { preserveState = false, discardState = false, dryRun = false } = options;
   if (preserveState && discardState)
-    throw invalid("FLAGS_CONFLICT", "The state can be preserved or discarded, not both.");
+    throw invalid("BAD_USAGE", "The state can be preserved or discarded, not both.");
   const site = await locateSite(options);
   return withStack(site, "down", { ...options, admitsCut: true }, async (session) => {
     const { journal, maintenance } = session;

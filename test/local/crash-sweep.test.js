@@ -3,20 +3,13 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { writeFiles } from "../support/files.js";
 import { isAlive, newStack, processes, signalIfAlive, until } from "./stack.js";
+import { fractions, IS_LONG, PRELOAD, TIMEOUT_MS } from "./sweep.js";
 
-const IS_LONG = process.env.SWEEP === "long";
-const SEED = Number(process.env.SWEEP_SEED ?? 1);
 const KILLS_PER_COMMAND = IS_LONG ? 75 : 2;
-const TIMEOUT_MS = IS_LONG ? 3_600_000 : 120_000;
-const PRELOAD = { NODE_OPTIONS: `--import ${new URL("../support/interrupt-at.js", import.meta.url)}` };
 const LABELS = ["db", "db-child", "web"];
-
-const fractions = (count) =>
-  fc.sample(fc.noBias(fc.nat(9_999)), { seed: SEED, numRuns: count }).map((n) => n / 10_000);
 
 const declare = (VERSION) => (sleep) => ({
   env: { VERSION },

@@ -39,9 +39,9 @@ export async function kill(...pids) {
   await until(() => !processes().some(({ pid }) => pids.includes(pid)));
 }
 
-export async function listen() {
+export async function listen(port = 0) {
   const server = createServer((socket) => socket.on("error", () => {}).end("HTTP/1.1 200 OK\r\n\r\n"));
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  await once(server.listen(port, "127.0.0.1"), "listening");
   onTestFinished(() => server.close());
   return server;
 }

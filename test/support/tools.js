@@ -1,7 +1,7 @@
 // Outside programs for the interop tests and the benchmarks, installed on first need.
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { basename, delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -12,7 +12,8 @@ const TOOLS = resolve(
 const CONDA_PACKAGES = ["moto", "awscli", "flask", "flask-cors", "cfn-lint", "supervisor"];
 const NPM_PACKAGES = { cdk: "aws-cdk@2.1149.0", pm2: "pm2@7.0.4" };
 
-const run = (program, args) => promisify(execFile)(program, args, { maxBuffer: 2 ** 26 });
+const run = (program, args, env) =>
+  promisify(execFile)(program, args, { maxBuffer: 2 ** 26, env: { ...process.env, ...env } });
 
 /** The path of a program from conda-forge: `aws`, `moto_server`, `python`, `supervisord` or `supervisorctl`. */
 export async function condaProgram(name) {
@@ -61,19 +62,25 @@ export async function debianProgram(name, packageName = name) {
   }
   // The update fails while another caller is running one, and the install says whether that mattered.
   await run("apt-get", ["update"]).catch(() => {});
-  await run("apt-get", [
-    "-o",
-    "DPkg::Lock::Timeout=600",
-    "install",
-    "--yes",
-    "--no-install-recommends",
-    packageName,
-  ]);
+  await run(
+    "apt-get",
+    ["-o", "DPkg::Lock::Timeout=600", "install", "--yes", "--no-install-recommends", packageName],
+    { RUNLEVEL: "1", SYSTEMD_OFFLINE: "1", DEBIAN_FRONTEND: "noninteractive" },
+  );
+  // The first two variables keep the package's service from starting now, and this keeps it from the next boot.
+  if (onPath("systemctl")) await run("systemctl", ["disable", packageName]).catch(() => {});
   return onPath(name);
 }
 
+/** Debian keeps servers in folders that are not on a user's PATH. */
 function onPath(name) {
-  return process.env.PATH.split(delimiter)
+  const postgres = "/usr/lib/postgresql";
+  const versions = existsSync(postgres) ? readdirSync(postgres).sort((a, b) => b - a) : [];
+  return [
+    ...process.env.PATH.split(delimiter),
+    "/usr/sbin",
+    ...versions.map((each) => join(postgres, each, "bin")),
+  ]
     .map((folder) => join(folder, name))
     .find((path) => existsSync(path));
 }

@@ -109,7 +109,9 @@ export function tarReader(fd: number, file: string, archiveBytes: number): TarRe
     const block = read(position, BLOCK_BYTES);
     try {
       const header = new Header(block);
-      if (header.cksumValid || header.nullBlock) return header;
+      // The checksum covers all but its own field, of which the library reads only the leading digits.
+      const isWhole = header.cksumValid && /^ *[0-7]+[ \0]+$/.test(block.toString("latin1", 148, 156));
+      if (isWhole || header.nullBlock) return header;
     } catch {
       // A number in it is out of range.
     }
