@@ -79,6 +79,7 @@ export { repairAdopt } from "./repair/adopt.ts";
 export { doctor } from "./repair/doctor.ts";
 export type { RepairEvent } from "./repair/events.ts";
 export type {
+  AbandonOptions,
   AdoptOptions,
   RepairOptions,
   RepairResult,
@@ -89,9 +90,19 @@ export { repairForget, repairRecreate } from "./repair/remove.ts";
 export { repairResume } from "./repair/resume.ts";
 export { repairStatus } from "./repair/status.ts";
 export { repairUnstick } from "./repair/unstick.ts";
-export type { CoRemovedResource } from "./template/co-removal.ts";
+export { CO_REMOVABLE_RESOURCE_TYPES, type CoRemovedResource } from "./template/co-removal.ts";
+export {
+  type DeadReferenceFromTarget,
+  findDeadReferencesFromTargets,
+  findTargetReferrers,
+} from "./template/dead-references.ts";
 export { parseTemplate } from "./template/parse.ts";
 export { listReferences, type Reference } from "./template/references.ts";
-export { deriveRemovalTemplate, type RemovalDerivation, type StrippedExport } from "./template/removal.ts";
+export {
+  deriveRemovalTemplate,
+  findResourcesPresent,
+  type RemovalDerivation,
+  type StrippedExport,
+} from "./template/removal.ts";
 export type { Json, JsonObject, Output, Parameter, Resource, Template } from "./template/template.ts";
 export { timelineHtml } from "./views/timeline/page.ts";

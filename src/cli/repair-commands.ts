@@ -58,7 +58,9 @@ export function addRepairCommands(program: Command): void {
   );
 
   const abandon = add("abandon <stack>", "give a repair up, and say what state that leaves", "abandon shop");
-  withChanges(abandon).action(async (stack, flags) => (await load()).abandonCommand(stack, flags));
+  withSource(withChanges(abandon)).action(async (stack, flags) =>
+    (await load()).abandonCommand(stack, flags),
+  );
 }
 
 function withChanges(command: Command): Command {
@@ -71,10 +73,14 @@ function withChanges(command: Command): Command {
     .option("--kms-key-id <key>", "encrypt uploads with this key");
 }
 
-function withTemplate(command: Command): Command {
+function withSource(command: Command): Command {
   return command
     .option("--template-file <file>", "your template for the stack")
-    .option("--app <cdk.out>", "your CDK cloud assembly, in place of a template")
+    .option("--app <cdk.out>", "your CDK cloud assembly, in place of a template");
+}
+
+function withTemplate(command: Command): Command {
+  return withSource(command)
     .option("--parameter-overrides <values...>", "Key=Value words, JSON, or file://path")
     .option("--capabilities <names...>", "what your template may do");
 }
@@ -82,6 +88,8 @@ function withTemplate(command: Command): Command {
 function withConverge(command: Command): Command {
   return command
     .option("--start-empty", "do not pause for a snapshot to be restored")
+    .option("--assume-gone <id...>", "orphans that you have deleted, and that AWS cannot look up")
+    .option("--skip-check <code...>", "converge in spite of these predictions; never the data-loss guard")
     .option("--allow-data-loss <id...>", "other resources whose data your template may lose")
     .option(
       "--cancel-after-failures <n>",

@@ -25,3 +25,8 @@ export function formatBytes(bytes: number): string {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
+
+/** The names, followed by the form of a verb that agrees with them: `A, B are`. */
+export function namesAnd(names: readonly string[], one: string, several: string): string {
+  return `${names.join(", ")} ${names.length === 1 ? one : several}`;
+}

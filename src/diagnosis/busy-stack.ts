@@ -62,10 +62,16 @@ function waitsIn(events: ResourceEvent[], now: number): Wait[] {
 async function examineWait(aws: Aws, stack: LiveStack, wait: Wait): Promise<Examination> {
   if (wait.resourceType === ECS_SERVICE && wait.physicalId && !wait.status.startsWith("DELETE_"))
     return examineRollout(aws, stack, wait, wait.physicalId);
-  const isSilent = isCustom(wait.resourceType) && isBusy(wait.status) && wait.waitedMs >= SILENT_PROVIDER_MS;
-  if (isSilent) return { findings: [silentProvider(aws, stack, wait)], notes: [] };
-  const hangs = isCleaningUp(stack.status) && (wait.failures.length > 0 || wait.waitedMs >= SLOW_CLEANUP_MS);
-  return { findings: hangs ? [hangingCleanup(aws, stack, wait)] : [], notes: [] };
+  // Someone who asks early gets the same way out, as a note, since the wait may yet end well.
+  const judged = (finding: Finding, isOverdue: boolean) =>
+    isOverdue ? { findings: [finding], notes: [] } : { findings: [], notes: [finding] };
+  if (isCustom(wait.resourceType) && isBusy(wait.status))
+    return judged(silentProvider(aws, stack, wait), wait.waitedMs >= SILENT_PROVIDER_MS);
+  if (!isCleaningUp(stack.status)) return { findings: [], notes: [] };
+  return judged(
+    hangingCleanup(aws, stack, wait),
+    wait.failures.length > 0 || wait.waitedMs >= SLOW_CLEANUP_MS,
+  );
 }
 
 async function examineRollout(aws: Aws, stack: LiveStack, wait: Wait, arn: string): Promise<Examination> {

@@ -7,7 +7,7 @@ import { recreateAdvice } from "./recreate-advice.ts";
 import type { ResourceDrift } from "./reports.ts";
 
 /** Cloud Control calls these gone while they only wait out a recovery window. */
-const RESTORED_BY: Record<string, string> = {
+export const RESTORED_BY: Record<string, string> = {
   "AWS::KMS::Key": "aws kms cancel-key-deletion",
   "AWS::SecretsManager::Secret": "aws secretsmanager restore-secret",
 };

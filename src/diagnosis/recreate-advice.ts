@@ -23,6 +23,8 @@ interface Layout {
   references: Reference[];
   /** The paths of the resources that hold data, dead or alive. */
   withData: string[];
+  /** The root's resources, without those that a condition keeps out. */
+  made: Set<string>;
 }
 
 const topOf = (path: string) => path.split("/")[0] ?? path;
@@ -64,17 +66,19 @@ async function readLayout(aws: Aws, stack: LiveStack): Promise<Layout> {
       typeFacts(resourceType).holdsData ? [childPath(path, logicalId)] : [],
     ),
   );
-  return { scope, references: listReferences(scope.template).filter(readsResource), withData };
+  const made = new Set(tree[0].resources.map(({ logicalId }) => logicalId));
+  return { scope, references: listReferences(scope.template).filter(readsResource), withData, made };
 }
 
 /** The targets, and whatever refers to them, however indirectly, that leaves the stack only when it is named. */
-function withReferrers({ scope, references }: Layout, targets: string[]): string[] {
+function withReferrers({ scope, references, made }: Layout, targets: string[]): string[] {
   try {
     findCoRemovals(scope.template, references, targets, "");
     return targets;
   } catch (error) {
     if (!(error instanceof StackwrightError)) throw error;
-    return [...targets, ...(error.details as { referrers: string[] }).referrers];
+    const { referrers } = error.details as { referrers: string[] };
+    return [...targets, ...referrers.filter((id) => made.has(id))];
   }
 }
 

@@ -9,20 +9,22 @@ import { settledStack } from "./attempts.ts";
 import type { OpenRepair } from "./journal/journals.ts";
 import { carryingKey } from "./journal/kept-text.ts";
 import type { RemovalRecord, RepairRecord } from "./journal/record.ts";
-import type { RepairOptions, RepairResult } from "./options.ts";
+import type { AbandonOptions, RepairResult } from "./options.ts";
 import { beyondFlip, beyondOutputs } from "./proofs.ts";
 import { applyProven } from "./proven-update.ts";
 import { fingerprintOfBody, locate, opened, type Position } from "./removal/position.ts";
+import { describeSnapshot } from "./removal/restoring.ts";
 import { flippedIds, updateTemplate } from "./removal/steps.ts";
-import { removalOf } from "./removal/templates.ts";
+import { removalOf, snapshotted } from "./removal/templates.ts";
 import { noOpenRepair } from "./resume.ts";
 import { Run } from "./run.ts";
 import { dryRunResult, type Procedure, presentProcedure, runProcedure, type Step } from "./runner.ts";
 import { foundStack, type Session, withSession } from "./session.ts";
+import { undamaged } from "./undamaged.ts";
 import { chooseUpload } from "./upload.ts";
 
 /** Gives a repair up: undoes a flip, lets deploys through again, and says what state that leaves. */
-export function repairAbandon(options: RepairOptions): Promise<RepairResult> {
+export function repairAbandon(options: AbandonOptions): Promise<RepairResult> {
   return withSession(options, async (session) => {
     let result: RepairResult | undefined;
     for (const open of session.open) result = await abandon(session, open);
@@ -55,7 +57,7 @@ const undoStep: Step<RemovalRecord> = {
   title: "Put back a flipped policy, or let deploys through again",
   async apply(run) {
     const position = await locate(run);
-    const body = undoneBody(run.record, position);
+    const body = undoneBody(run, position);
     if (body === undefined) return undefined;
     requireUpdatable(run.session.context.aws, position.stack);
     const fingerprint = fingerprintOfBody(body);
@@ -72,13 +74,13 @@ const undoStep: Step<RemovalRecord> = {
 };
 
 /** Built from the journal where it can be, since the live text may have lost its non-ASCII. */
-function undoneBody(record: RemovalRecord, position: Position): string | undefined {
+function undoneBody({ record, session }: Run<RemovalRecord>, position: Position): string | undefined {
   if (position.stage === "flipped") return opened(record.base, position);
   if (!isMarked(position.stack)) return undefined;
   return unmarked(
     position.stage === "removed"
       ? removalOf(record, opened(record.base, position), position.key).body
-      : position.body,
+      : undamaged(position.stack, position.body, session.given?.input.body),
   );
 }
 
@@ -90,7 +92,9 @@ async function describeLeftovers(run: Run<RemovalRecord>): Promise<RepairResult>
   const archive = session.journals.of("abandoned");
   await archive.write(await archive.read(), { ...record, holder: undefined });
   const evidence =
-    "text" in record.base ? [`The template from before the repair is in ${archive.location}.`] : [];
+    "text" in record.base
+      ? [`The template from before the repair is in ${archive.location}.`]
+      : ["The template from before the repair may hold secrets, so no readable copy is kept."];
   const ids = record.resources.map(({ logicalId }) => logicalId).join(", ");
   if (stage !== "removed" && fingerprint !== record.abandoned?.fingerprint) {
     return {
@@ -101,15 +105,9 @@ async function describeLeftovers(run: Run<RemovalRecord>): Promise<RepairResult>
       evidence,
     };
   }
-  const snapshots = record.resources.filter(({ fate }) => fate === "Snapshot");
   return {
     ...abandoned(session, `is left without ${ids}.`),
-    evidence: [
-      ...snapshots.map(
-        ({ logicalId, physicalId }) => `${logicalId} is kept in the newest snapshot of ${physicalId}.`,
-      ),
-      ...evidence,
-    ],
+    evidence: [...snapshotted(record).map(describeSnapshot), ...evidence],
     remedy: "A deploy of your template creates what is missing, empty unless it names a snapshot.",
   };
 }
@@ -132,7 +130,8 @@ async function clearMarker(session: Session, stack: LiveStack): Promise<RepairRe
   if (session.options.dryRun) return dryRunResult(session);
 
   await learnLiveSecrets(context, stack);
-  const body = unmarked(await getTemplateBody(context.aws, stack.id));
+  const live = await getTemplateBody(context.aws, stack.id);
+  const body = unmarked(undamaged(stack, live, session.given?.input.body));
   const upload = await chooseUpload(session, [body]);
   const update = { stackName, basis: stack, body, upload, token: newToken() };
   const report = await applyProven(context, {

@@ -1,8 +1,8 @@
-import { type LiveStack, listResources } from "../aws/stacks.ts";
+import { findOwner, type LiveStack, listResources } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
 import { invalid, refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
-import { didYouMean } from "../core/words.ts";
+import { didYouMean, namesAnd } from "../core/words.ts";
 import { identifierFor } from "../diagnosis/identifiers.ts";
 import { probeResource } from "../diagnosis/probe.ts";
 import { learnLiveSecrets, learnSecrets } from "../diagnosis/secrets.ts";
@@ -52,12 +52,14 @@ export function repairAdopt(options: AdoptOptions): Promise<RepairResult> {
     ]);
     if (stack && resources.length === 0) return reportAdopted(session, stack, asked);
 
+    await requireUnowned(session, resources);
+
     const record: AdoptRecord = {
       ...newRecord(session),
       repair: "adopt",
       resources,
       given: {
-        ...journaledSettings(given, options),
+        ...journaledSettings(given),
         body: holdsSecret(body, context.masker) ? undefined : { text: body },
       },
       upload: await chooseUpload(session, [(await importTemplate(session, stack, body, resources)).body]),
@@ -101,6 +103,20 @@ async function requireExisting({ context: { aws } }: Session, resources: Adoptee
   );
 }
 
+/** Taking a resource from another stack is a decision, so its command is not handed out as one to run. */
+async function requireUnowned({ context: { aws } }: Session, resources: Adoptee[]): Promise<void> {
+  const owners = await Promise.all(resources.map((one) => findOwner(aws, one.physicalId, one.resourceType)));
+  const index = owners.findIndex(Boolean);
+  const owner = owners[index];
+  if (!owner) return;
+  const { remedy } = advise(
+    "To move it, take it out there first, which deletes nothing:",
+    aws.command("repair", "forget", owner.stack, owner.logicalId),
+  );
+  const message = `${resources[index]?.physicalId} is ${owner.logicalId} of ${owner.stack}. Nothing was changed.`;
+  throw refused("ALREADY_MANAGED", message, { remedy });
+}
+
 /** One that was re-created by hand under the same name is the stack's already: CloudFormation knows only the name. */
 async function notYetIn(session: Session, stack: LiveStack, resources: Adoptee[]): Promise<Adoptee[]> {
   const live = new Map(
@@ -112,7 +128,7 @@ async function notYetIn(session: Session, stack: LiveStack, resources: Adoptee[]
   if (taken.length === 0) return resources.filter(({ logicalId }) => !live.has(logicalId));
   const ids = taken.map(({ logicalId }) => logicalId);
   const adopt = session.command("adopt", ...resources.map(pairOf), ...templateFlags(session));
-  throw refused("ID_TAKEN", `${ids.join(", ")} stands for another resource in ${stack.name}.`, {
+  throw refused("ID_TAKEN", `${namesAnd(ids, "stands", "stand")} for another resource in ${stack.name}.`, {
     evidence: ids.map((logicalId) => `${logicalId} is ${live.get(logicalId)?.physicalId}`),
     ...advise(
       "Take that one out first, which deletes nothing, then adopt:",

@@ -2,6 +2,7 @@ import { isUncreated } from "../aws/review-change-set.ts";
 import { findStack, getTemplateBody, type LiveStack } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
 import { failed, invalid } from "../core/errors.ts";
+import { namesAnd } from "../core/words.ts";
 import { parametersToSend } from "../deploy/parameters.ts";
 import { deleteFailedShell, isFailedShell } from "../deploy/prepare-stack.ts";
 import { detectDrift } from "../diagnosis/detect-drift.ts";
@@ -18,6 +19,7 @@ import { requireRepairable } from "./removal/preflight.ts";
 import type { Run } from "./run.ts";
 import type { Procedure } from "./runner.ts";
 import type { Session } from "./session.ts";
+import { undamaged } from "./undamaged.ts";
 
 type Adoptee = AdoptRecord["resources"][number];
 
@@ -57,7 +59,8 @@ export async function importTemplate(
 ) {
   const { aws } = session.context;
   const empty = donor.trimStart().startsWith("{") ? '{"Resources":{}}' : "Resources: {}";
-  const live = stack && !isBlank(stack) ? await getTemplateBody(aws, stack.id) : empty;
+  const live =
+    stack && !isBlank(stack) ? undamaged(stack, await getTemplateBody(aws, stack.id), donor) : empty;
   const source = { body: donor, source: session.options.templateFile };
   const { body, addedParameters } = addResources(
     live,
@@ -131,7 +134,7 @@ export async function reportAdopted(
   const drifts = await detectDrift(aws, stack, { logicalIds });
   const done = {
     code: "ADOPTED",
-    message: `${logicalIds.join(", ")} is part of ${stack.name}.`,
+    message: `${namesAnd(logicalIds, "is", "are")} part of ${stack.name}.`,
     evidence: drifts.map(({ path, status, reason }) => `${path}: ${status}${reason ? ` (${reason})` : ""}`),
     remedy: "Deploy your template to bring the rest of the stack, and the DeletionPolicy, up to date.",
   };

@@ -31,13 +31,14 @@ export async function requireIds({ context }: Session, { finding, ids, command, 
 
 /** The flags that gave the user's template, to repeat in a suggested command. */
 export function templateFlags(session: Session): string[] {
-  const { templateFile, app, capabilities, s3Bucket, startEmpty, allowDataLoss } = session.options;
+  const { templateFile, app, capabilities, s3Bucket, startEmpty, allowDataLoss, skipCheck } = session.options;
   return [
     ...(templateFile ? ["--template-file", templateFile] : []),
     ...(app ? ["--app", app] : []),
     ...parameterFlags(session),
     ...(capabilities?.length ? ["--capabilities", ...capabilities] : []),
     ...(allowDataLoss?.length ? ["--allow-data-loss", ...allowDataLoss] : []),
+    ...(skipCheck?.length ? ["--skip-check", ...skipCheck] : []),
     ...(s3Bucket ? ["--s3-bucket", s3Bucket] : []),
     ...(startEmpty ? ["--start-empty"] : []),
   ];

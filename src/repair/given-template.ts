@@ -1,4 +1,5 @@
 import type { Context } from "../aws/operation.ts";
+import { own } from "../core/data.ts";
 import { invalid } from "../core/errors.ts";
 import type { DeployInput } from "../sources/deploy-input.ts";
 import { readTemplateInput } from "../sources/template-input.ts";
@@ -40,6 +41,19 @@ export async function readGivenTemplate(
 }
 
 /** What a journal may know of how the template was given: never a parameter's value. */
-export function journaledSettings({ input }: GivenTemplate, { parameters = {} }: ResumeOptions) {
-  return { parameterKeys: Object.keys(parameters), capabilities: input.capabilities };
+export function journaledSettings({ input }: GivenTemplate) {
+  const {
+    parameters = {},
+    template,
+    capabilities,
+    tags,
+    roleArn,
+    notificationArns,
+    terminationProtection,
+  } = input;
+  return {
+    parameterKeys: Object.keys(parameters).filter((key) => own(template.Parameters, key)),
+    capabilities,
+    settings: { tags, roleArn, notificationArns, terminationProtection },
+  };
 }

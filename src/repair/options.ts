@@ -36,7 +36,14 @@ export interface ResumeOptions
     Omit<ExecutionOptions, "disableRollback"> {
   /** Re-creates a resource empty, instead of pausing so that it can be restored from its snapshot. */
   startEmpty?: boolean;
+  /** What a removal failed to delete and you have deleted since, where AWS cannot be asked whether it is gone. */
+  assumeGone?: string[];
 }
+
+/** The template is needed only to put back non-ASCII text when there is no journal. */
+export interface AbandonOptions
+  extends RepairOptions,
+    Pick<TemplateOptions, "templateFile" | "templateBody" | "app"> {}
 
 export interface TargetOptions extends ResumeOptions {
   /** Logical ids, or construct paths. */

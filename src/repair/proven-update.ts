@@ -51,10 +51,16 @@ export async function applyProven(
 }
 
 function notProven({ stackName, body }: ProvenUpdate, evidence: string[]) {
-  const remedy =
-    findPossibleDamage(body).length > 0
-      ? "AWS may have turned non-ASCII text in the live template into question marks. Pass the deployed template with --template-file."
-      : "A value in SSM or a nested template may have changed since the last deploy. Deploy that first.";
+  const isRipple = (line: string) => line.includes("(through ") && line.includes("may replace");
+  const remedy = [
+    findPossibleDamage(body).length > 0 &&
+      "AWS may have turned non-ASCII text in the live template into question marks. Pass your own with --template-file.",
+    evidence.some(isRipple) &&
+      "AWS cannot rule out that a change of policy replaces what reads the resource. Deploy the policy yourself first.",
+    "A value in SSM or a nested template may have changed since the last deploy. Deploy that first.",
+  ]
+    .filter(Boolean)
+    .join("\n");
   return refused(
     "NOT_PROVEN",
     `This update of ${stackName} would do more than the repair means to, so it was not executed.`,

@@ -5,6 +5,7 @@ import { type Context, runAwsOperation } from "../aws/operation.ts";
 import { findStack, type LiveStack, requireStack } from "../aws/stacks.ts";
 import { refused } from "../core/errors.ts";
 import type { Command } from "../core/finding.ts";
+import { requireKnownChecks } from "../diagnosis/plan/foresee.ts";
 import type { RepairEvent } from "./events.ts";
 import { type GivenTemplate, readGivenTemplate } from "./given-template.ts";
 import { type Journals, journalsOf, type OpenRepair, parseS3Location } from "./journal/journals.ts";
@@ -21,6 +22,8 @@ export interface Session {
   journals: Journals;
   /** Repairs that an earlier command left unfinished, in the order in which they must be finished. */
   open: OpenRepair[];
+  /** What another command needs to find the same journal. */
+  journalFlags: Command;
   /** A `repair` command to suggest, which finds the same stack and the same journal. */
   command(verb: string, ...words: string[]): Command;
 }
@@ -30,6 +33,7 @@ export async function withSession(
   options: ResumeOptions,
   work: (session: Session) => Promise<RepairResult>,
 ): Promise<RepairResult> {
+  requireKnownChecks(options.skipCheck ?? []);
   const location =
     options.journal && (parseS3Location(options.journal) ? options.journal : resolve(options.journal));
   return runAwsOperation(options, async (base) => {
@@ -44,12 +48,13 @@ export async function withSession(
     // The journal is the caller's, whichever role the stack is deployed with.
     const key = { account: parseArn(arn).account, name: stackName, id: found?.id };
     const journals = await journalsOf(base.aws.with({ region: aws.region }), key, location);
+    const journalFlags = location ? ["--journal", location] : [];
     const command = (verb: string, ...words: string[]) =>
-      aws.command("repair", verb, stackName, ...words, ...(location ? ["--journal", location] : []));
+      aws.command("repair", verb, stackName, ...words, ...journalFlags);
     const lock = options.dryRun ? undefined : await journals.lock();
     try {
       const open = await journals.listOpen();
-      return await work({ context, options, stackName, found, given, journals, open, command });
+      return await work({ context, options, stackName, found, given, journals, open, journalFlags, command });
     } finally {
       lock?.release();
     }

@@ -2,6 +2,7 @@ import { isBusy, isStable } from "../aws/stack-status.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
+import { readLastOperation } from "../diagnosis/history.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import { begin } from "./begin.ts";
 import type { UnstickRecord } from "./journal/record.ts";
@@ -9,6 +10,7 @@ import type { RepairOptions, RepairResult } from "./options.ts";
 import { resumeOpen } from "./resume.ts";
 import { newRecord } from "./run.ts";
 import { foundStack, type Session, withSession } from "./session.ts";
+import { failingIn } from "./unsticking/choices.ts";
 import { unstickProcedure, WAYS_OUT } from "./unsticking/procedure.ts";
 
 /** Leads a stack out of a failed rollback, a failed update or a failed delete, giving up as little as it can. */
@@ -17,13 +19,18 @@ export function repairUnstick(options: RepairOptions): Promise<RepairResult> {
     if (session.open[0]?.snapshot.value.repair === "unstick") return resumeOpen(session, 1);
     const stack = await foundStack(session);
     if (!Object.hasOwn(WAYS_OUT, stack.status)) return notStuck(session, stack);
-    await learnLiveSecrets(session.context, stack);
+    const [last] = await Promise.all([
+      readLastOperation(session.context.aws, stack.id),
+      learnLiveSecrets(session.context, stack),
+    ]);
     const record: UnstickRecord = {
       ...newRecord(session),
       repair: "unstick",
       stackId: stack.id,
       stuckIn: stack.status,
-      consented: [],
+      stuckSince: last?.events[0]?.eventId,
+      failing: failingIn(last?.events ?? []),
+      consented: options.confirm ?? [],
       leftBehind: [],
     };
     return begin(session, record, unstickProcedure(record));

@@ -1,29 +1,33 @@
-import { isRecord, own } from "../core/data.ts";
+import { groupBy, isRecord } from "../core/data.ts";
 import { type Entry, entryAt, listNeeds, type Need } from "./needs.ts";
-import { parseLiveTemplate } from "./parse.ts";
+import { parseLiveTemplate, readLiveDocument } from "./parse.ts";
 import { formatPath, valueAt } from "./references.ts";
-import type { Path } from "./syntax.ts";
+import { childOf, type Path, type Scalar, type Syntax } from "./syntax.ts";
 import { resourcesOf, type Template } from "./template.ts";
-import { NON_ASCII } from "./write.ts";
+import { NON_ASCII, writeDocument } from "./write.ts";
 
 // GetTemplate returns a question mark for each character outside ASCII.
 
 /**
  * The paths of text that may have been damaged and that reaches these resources, through parameter defaults,
- * conditions and mappings too. Without `logicalIds`, that of every resource and output.
+ * conditions and mappings too. Without `logicalIds`, that of every resource.
  */
 export function findPossibleDamage(liveBody: string, logicalIds?: readonly string[]): string[] {
-  // One character that came through shows that none was replaced.
-  if (!liveBody.includes("?") || liveBody.replace(/^\uFEFF/, "").search(NON_ASCII) >= 0) return [];
+  if (!mayBeDamaged(liveBody)) return [];
   const template = parseLiveTemplate(liveBody);
-  const entries = [
-    ...(logicalIds ?? [...resourcesOf(template).keys()]).map((id): Entry => ["Resources", id]),
-    ...(logicalIds ? [] : Object.keys(template.Outputs ?? {})).map((name): Entry => ["Outputs", name]),
-  ];
+  const entries = (logicalIds ?? [...resourcesOf(template).keys()]).map((id): Entry => ["Resources", id]);
+  return [...new Set(damageReaching(template, entries).map(formatPath))];
+}
+
+/** One character that came through shows that none was replaced. */
+function mayBeDamaged(liveBody: string): boolean {
+  return liveBody.includes("?") && liveBody.replace(/^\uFEFF/, "").search(NON_ASCII) < 0;
+}
+
+function damageReaching(template: Template, entries: Entry[]): Path[] {
   const reached = listNeeds(template, entries).flatMap((need) => pathsReachedBy(template, need));
   const roots = new Map([...entries, ...reached].map((path) => [JSON.stringify(path), path]));
-  const paths = [...roots.values()].flatMap((path) => questionMarks(valueAt(template, path), path));
-  return [...new Set(paths.map(formatPath))];
+  return [...roots.values()].flatMap((path) => questionMarks(valueAt(template, path), path));
 }
 
 function pathsReachedBy(template: Template, { entry, use }: Need): Path[] {
@@ -69,11 +73,57 @@ function allowsOnlyAscii(text: string, path: Path): boolean {
   return /Schedule|Cron/.test(key) && /^cron\([\w*?,/# -]+\)$/.test(text);
 }
 
-/** Whether the live template is what `GetTemplate` would return for the local one, layout aside. */
-export function matchesApartFromDamage(liveBody: string, localBody: string): boolean {
+/**
+ * The live template, with each damaged text put back as the local one spells it. The two may differ in anything
+ * else. `damagedOutputPaths` is the text that reaches these outputs and that is still in doubt.
+ */
+export function restoreDamage(liveBody: string, localBody: string | undefined, outputs: readonly string[]) {
+  if (!mayBeDamaged(liveBody)) return { body: liveBody, damagedOutputPaths: [] };
+  const body = localBody === undefined ? liveBody : respelled(liveBody, localBody);
+  const template = parseLiveTemplate(body);
+  const local = localBody === undefined ? undefined : parseLiveTemplate(localBody, "the given template");
+  const isInDoubt = (path: Path) => {
+    const text = String(valueAt(template, path));
+    return text.search(NON_ASCII) < 0 && text !== valueAt(local, path);
+  };
+  const entries = outputs.map((name): Entry => ["Outputs", name]);
+  return { body, damagedOutputPaths: damageReaching(template, entries).filter(isInDoubt).map(formatPath) };
+}
+
+function respelled(liveBody: string, localBody: string): string {
   // Damage can make two keys the same, and then only the text can be compared.
-  if (readingsOf(localBody).includes(liveBody)) return true;
-  return matches(parseLiveTemplate(liveBody), parseLiveTemplate(localBody, "the given template"));
+  if (readingsOf(localBody).includes(liveBody)) return localBody;
+  const [live, local] = [readLiveDocument(liveBody), readLiveDocument(localBody, "the given template")];
+  const texts = new Set(textsIn(local.root).filter((text) => /[?\P{ASCII}]/u.test(text)));
+  const pairs = [...texts].flatMap((text) =>
+    [...new Set(readingsOf(text))].map((reading) => ({ reading, text })),
+  );
+  const spellings = groupBy(pairs, ({ reading }) => reading);
+
+  // The text in the same place, or else the only one that fits: a transform or an edit may have moved it.
+  function scalar(node: Scalar, twin?: Syntax): Scalar {
+    const fits = (spellings.get(node.text) ?? []).map(({ text }) => text);
+    const text =
+      fits.length === 1 ? fits[0] : fits.find((one) => twin?.kind === "scalar" && one === twin.text);
+    return text === undefined || text === node.text ? node : { ...node, text, isPlain: false };
+  }
+  function restored(node: Syntax, twin?: Syntax): Syntax {
+    if (node.kind === "scalar") return scalar(node, twin);
+    if (node.kind === "list")
+      return { ...node, items: node.items.map((item, index) => restored(item, childOf(twin, index))) };
+    const entries = [...node.entries.values()].map((entry) => {
+      const key = scalar(entry.key);
+      return [key.text, { key, value: restored(entry.value, childOf(twin, key.text)) }] as const;
+    });
+    return { ...node, entries: new Map(entries) };
+  }
+  return writeDocument({ ...live, root: restored(live.root, local.root), source: local.source });
+}
+
+function textsIn(node: Syntax): string[] {
+  if (node.kind === "scalar") return [node.text];
+  if (node.kind === "list") return node.items.flatMap(textsIn);
+  return [...node.entries].flatMap(([name, { value }]) => [name, ...textsIn(value)]);
 }
 
 /** The text intact, and with a mark for each character, UTF-16 unit or byte: AWS does not say which it is. */
@@ -86,19 +136,4 @@ function readingsOf(text: string): string[] {
     text.replace(NON_ASCII, "?"),
     bytes.replace(NON_ASCII, "?"),
   ];
-}
-
-function matches(live: unknown, local: unknown): boolean {
-  if (typeof local === "string") return typeof live === "string" && readingsOf(local).includes(live);
-  if (Array.isArray(local))
-    return (
-      Array.isArray(live) &&
-      live.length === local.length &&
-      local.every((item, index) => matches(live[index], item))
-    );
-  if (!isRecord(local) || !isRecord(live)) return live === local;
-  const unmatched = new Set(Object.keys(live));
-  const hasMatch = ([key, item]: [string, unknown]) =>
-    readingsOf(key).some((reading) => matches(own(live, reading), item) && unmatched.delete(reading));
-  return Object.entries(local).every(hasMatch) && unmatched.size === 0;
 }

@@ -99,7 +99,11 @@ describe.each([
     await account.given(await seed(1));
     await account.start(await seed(2));
     await eventually(async () => (await account.doctor()).notes[0].evidence.length > 0);
-    expect((await account.doctor()).outcome).toBe("succeeded");
+    expect(await account.doctor()).toMatchObject({
+      outcome: "succeeded",
+      notes: [{ code: "STACK_BUSY" }, { remedy: expect.stringContaining("cancel shop") }],
+      commands: [],
+    });
 
     clock.leap(6 * MINUTE_MS);
     const result = await finding(account, "CUSTOM_RESOURCE_SILENT");

@@ -40,6 +40,31 @@ test("a flip that a dead reference dooms is refused before any change", async ()
   expect(aws.count("CreateChangeSet")).toBe(1);
 });
 
+test("a resource that only seems deleted is not flipped while another reads it", async () => {
+  const Reader = topic({ DisplayName: { "Fn::GetAtt": ["Orders", "Arn"] } }, { DeletionPolicy: "Retain" });
+  const aws = await useRepairs({ Resources: { Orders: table(), Reader } });
+  await aws.deleteByHand("Orders");
+  aws.setScenario({ deny: ["cloudcontrol:*", "cloudformation:GetResource"] });
+  expect(await aws.forget(["Orders", "Reader"])).toMatchObject({
+    code: "FLIP_DOOMED",
+    evidence: ["Reader reads Orders, which seems deleted"],
+  });
+  expect(aws.count("CreateChangeSet")).toBe(1);
+});
+
+test("an import beside non-ASCII text leaves that alone, and one that fails can be resumed", async () => {
+  const Cafe = topic({ DisplayName: "café" });
+  const aws = await useRepairs({ Resources: { Cafe } });
+  const cafe = aws.real("Cafe");
+  await aws.createByHand("AWS::DynamoDB::Table", table().Properties);
+  aws.setScenario({ resources: { Orders: { fail: ["create"] } } });
+  const templateBody = JSON.stringify({ Resources: { Cafe, Orders: table() } });
+  expect((await adopt(aws, { templateBody })).status).toBe("IMPORT_ROLLBACK_COMPLETE");
+  aws.setScenario({});
+  expect((await aws.resume()).code).toBe("ADOPTED");
+  expect(aws.real("Cafe")).toEqual(cafe);
+});
+
 test("a resource that cannot be probed is treated as alive", async () => {
   const aws = await useRepairs(withOrders());
   aws.setScenario({ deny: ["cloudcontrol:*", "cloudformation:GetResource"] });
@@ -51,6 +76,7 @@ test("a resource moves between stacks by forget and adopt, untouched", async () 
   const aws = await useRepairs({ Resources: { Orders: table() } });
   const { created } = aws.real("Orders");
   await aws.deploy({ Resources: { Alerts: topic() } }, { stackName: "next" });
+  expect((await adopt(aws, { stackName: "next" })).remedy).toContain("repair forget shop Orders");
   await aws.forget(["Orders"]);
   expect((await adopt(aws, { stackName: "next", confirm: undefined })).code).toBe("CONSENT_NEEDED");
   const adopted = await adopt(aws, { stackName: "next" });

@@ -123,6 +123,24 @@ test.each([
     /CAPABILITY_IAM/,
   ],
   ["DATA_LOSS", shop({ resources: { Orders: table() } }), body(shop()), /--allow-data-loss Orders/],
+  [
+    "IMPORT_MISSING",
+    shop(),
+    body(shop({ properties: { DBName: { "Fn::ImportValue": "nowhere" } } })),
+    /exports it first/,
+  ],
+  [
+    "PINNED_NAME",
+    shop({ resources: { News: topic({ TopicName: "news" }) } }),
+    body(shop({ resources: { News: topic({ TopicName: "news", FifoTopic: true }) } })),
+    /recreate shop Db News/,
+  ],
+  [
+    "NAME_TAKEN",
+    shop({ resources: { News: topic({ TopicName: "news" }) } }),
+    body(shop({ resources: { Renamed: topic({ TopicName: "news" }) } })),
+    /repair adopt shop Renamed=/,
+  ],
 ])("pre-flight stops at %s before any change", async (code, template, options, remedy) => {
   const aws = await useRepairs(template);
   const { error, ...run } = await aws.recreate(["Db"], options);
@@ -166,7 +184,14 @@ test("text that AWS damaged is never written to a bystander, and the user's temp
     code: "NOT_PROVEN",
     evidence: ["Modify Cafe: DisplayName"],
   });
-  expect((await aws.recreate(["Db"], { ...body(template), startEmpty: true })).outcome).toBe("succeeded");
+  const revised = body(shop({ properties: { DBName: "thé" }, resources: { Cafe: template.Resources.Cafe } }));
+  expect((await aws.recreate(["Db"], { ...revised, startEmpty: true })).outcome).toBe("succeeded");
+  expect([aws.real("Cafe"), aws.real("Db").properties.DBName]).toEqual([cafe, "thé"]);
+
+  await aws.recreate(["Db"], revised);
+  const elsewhere = { journal: "/nonexistent/journal" };
+  expect((await aws.call("repairAbandon", elsewhere)).code).toBe("NOT_PROVEN");
+  expect((await aws.call("repairAbandon", { ...elsewhere, ...revised })).code).toBe("ABANDONED");
   expect(aws.real("Cafe")).toEqual(cafe);
 });
 
@@ -187,30 +212,70 @@ test("a flip takes hold where AWS ignores an edit of a policy alone", async () =
   expect(aws.snapshots()).toHaveLength(1);
 });
 
-test("late events and one item a page change nothing", async () => {
-  const aws = await useRepairs(shop(), { scenario: { eventDelaySeconds: 0.15, pageSize: 1 } });
-  expect((await aws.recreate(["Db"], { startEmpty: true })).message).toBe("Db was re-created.");
+test("a referrer that a condition keeps out of the stack needs no naming", async () => {
+  const template = {
+    Conditions: { Never: { "Fn::Equals": ["a", "b"] } },
+    Resources: { A: topic(), Dormant: topic({ DisplayName: { Ref: "A" } }, { Condition: "Never" }) },
+  };
+  const aws = await useRepairs(template);
+  await aws.deleteByHand("A");
+  const { findings } = await aws.call("drift", { stackNames: ["shop"] });
+  expect(findings[0].commands[0]).not.toContain("Dormant");
+  expect((await aws.recreate(["A"])).outcome).toBe("succeeded");
+  expect(await aws.liveTemplate()).toEqual(template);
 });
 
-test("an orphan stops it before the converge, until it is proven gone", async () => {
-  const aws = await useRepairs({ Resources: { Orders: table() } });
-  aws.setScenario({ resources: { Orders: { fail: ["delete"] } } });
-  expect(await aws.recreate(["Orders"])).toMatchObject({ outcome: "attention", code: "ORPHANED" });
-  expect((await aws.resume()).code).toBe("ORPHANED");
+test("a role takes along a policy that serves it alone, and both come back", async () => {
+  const Policy = { Type: "AWS::IAM::Policy", Properties: { PolicyName: "p", Roles: [{ Ref: "Role" }] } };
+  const template = { Resources: { Role: { Type: "AWS::IAM::Role" }, Policy, Alerts: topic() } };
+  const aws = await useRepairs(template, { capabilities: ["CAPABILITY_NAMED_IAM"] });
+  const { created } = aws.real("Policy");
+  expect((await aws.recreate(["Role"])).outcome).toBe("succeeded");
+  expect(aws.real("Policy").created).toBeGreaterThan(created);
+});
+
+test("a snapshot that was named before the removal is an older one, and does not end the pause", async () => {
+  const aws = await useRepairs(shop());
+  const older = body(shop({ properties: { DBSnapshotIdentifier: "last-year" } }));
+  expect((await aws.recreate(["Db"], older)).code).toBe("REPAIR_PAUSED");
+  expect((await aws.resume()).code).toBe("REPAIR_PAUSED");
+});
+
+test("a snapshot that was never taken is not claimed", async () => {
+  const aws = await useRepairs(shop());
+  aws.setScenario({ resources: { Db: { fail: ["delete"] } } });
+  expect((await aws.recreate(["Db"], { assumeGone: ["Db"] })).code).toBe("ORPHANED");
   aws.setScenario({});
-  await aws.deleteByHand("Orders");
-  expect((await aws.resume()).outcome).toBe("succeeded");
-  expect(await aws.liveTemplate()).toEqual({ Resources: { Orders: table() } });
+  await aws.deleteByHand("Db");
+  expect((await aws.resume()).evidence).toEqual([expect.stringContaining("no final snapshot of shop-db")]);
 });
 
-test("a converge that rolls back leaves the repair open, and retains nothing to collide with", async () => {
+test("an orphan that AWS cannot look up takes the user's word that it is gone", async () => {
+  const Seed = { Type: "Custom::Seed", Properties: { ServiceToken: "arn:x" } };
+  const aws = await useRepairs(
+    { Resources: { Seed } },
+    { scenario: { resources: { Seed: { fail: ["delete"] } } } },
+  );
+  expect((await aws.recreate(["Seed"])).commands[0].join(" ")).toContain("resume shop --assume-gone Seed");
+  expect((await aws.resume()).code).toBe("ORPHANED");
+  expect((await aws.resume({ assumeGone: ["Seed"] })).outcome).toBe("succeeded");
+});
+
+test("a converge that rolls back leaves the repair open, retains nothing to collide with, and hides no snapshot", async () => {
   const aws = await useRepairs(shop());
   aws.setScenario({ resources: { Attachment: { fail: ["create"] } } });
   const failure = await aws.recreate(["Db"], { startEmpty: true });
   expect(failure).toMatchObject({ outcome: "failed", cause: { path: "Attachment" } });
   expect(failure.commands.at(-1).slice(0, 3)).toEqual(["repair", "resume", "shop"]);
+  // This one's rollback leaves a newer snapshot, of an empty database.
+  await aws.resume(body(shop({ Db: { DeletionPolicy: "Snapshot" } })));
+  const [first, ...later] = aws.snapshots();
   aws.setScenario({});
-  expect((await aws.recreate(["Db"])).outcome).toBe("succeeded");
+  expect(await aws.recreate(["Db"])).toMatchObject({
+    outcome: "succeeded",
+    snapshots: [{ snapshotId: first.id }],
+  });
+  expect(later).toHaveLength(1);
 });
 
 test("someone else's change is named, and the repair does not go over it", async () => {

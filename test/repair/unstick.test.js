@@ -13,7 +13,8 @@ test("a rollback that only needed another try skips nothing and asks nothing", a
   aws.setScenario({ resources: { A: STUCK } });
   await aws.deploy(topics("b", "A"));
   aws.setScenario({});
-  expect((await unstick(aws, { dryRun: true })).code).toBe("DRY_RUN");
+  const { events } = await unstick(aws, { dryRun: true });
+  expect(events.find(({ type }) => type === "repair-plan").effects[0]).toMatch(/^A has failed/);
   expect(await unstick(aws)).toMatchObject({
     outcome: "succeeded",
     message: "shop is UPDATE_ROLLBACK_COMPLETE.",
@@ -56,6 +57,19 @@ test("more skips are asked for when more fail", async () => {
     message: expect.stringContaining("UPDATE_ROLLBACK_COMPLETE"),
   });
   expect(run.commands).not.toEqual([]);
+});
+
+test("consent that was journaled for one failure does not skip anything in a later one", async () => {
+  const aws = await useRepairs(topics("a", "A"), { scenario: { resources: { A: STUCK } } });
+  await aws.deploy(topics("b", "A"));
+  const leaving = new AbortController();
+  const onEvent = ({ type }) => type === "repair-step" && leaving.abort();
+  await unstick(aws, { confirm: ["A"], signal: leaving.signal, onEvent });
+  await aws.cloudFormation.continueUpdateRollback({ StackName: "shop", ResourcesToSkip: ["A"] });
+  await aws.call("watch");
+  expect((await aws.deploy(topics("c", "A"))).status).toBe("UPDATE_ROLLBACK_FAILED");
+  expect((await aws.resume()).code).toBe("STACK_CHANGED");
+  expect(aws.count("ContinueUpdateRollback")).toBe(1);
 });
 
 test("a skipped resource that is gone gets its recreate named", async () => {

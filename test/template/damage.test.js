@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { findPossibleDamage, matchesApartFromDamage } from "../../src/template/damage.ts";
+import { parseTemplate } from "../../src/index.ts";
+import { findPossibleDamage, restoreDamage } from "../../src/template/damage.ts";
 import { bodyOf, queue } from "./support.js";
 
 const body = `
@@ -37,28 +38,41 @@ test.each([
   expect(findPossibleDamage(body, [logicalId])).toEqual(paths);
 });
 
-test("with no resources named, all of them and the outputs are searched", () => {
-  const paths = findPossibleDamage(body);
-  expect(paths).toHaveLength(8);
-  expect(paths).toContain("Outputs.Name.Value");
-});
-
 test("a character that survived rules damage out, and an escape does not", () => {
   expect(findPossibleDamage(`${body}\n# é`)).toEqual([]);
-  expect(findPossibleDamage(`${body}\nMetadata: "\\u00e9"`)).toHaveLength(8);
+  expect(findPossibleDamage(`${body}\nMetadata: "\\u00e9"`)).toHaveLength(7);
 });
 
-const local = "Resources:\n  A: { Type: AWS::SQS::Queue, Properties: { clé: café 🙂, Size: 1 } }";
+const restoredOf = (live, local) => parseTemplate(restoreDamage(live, local, []).body).Resources.A.Properties;
+const local =
+  "Resources:\n  A: { Type: AWS::SQS::Queue, Properties: { clé: café 🙂, X: 日本, Y: 中国, Size: 1 } }";
 
 test.each([
-  [{ Size: 1, clé: "café 🙂" }, true],
-  [{ Size: 1, "cl?": "caf? ?" }, true],
-  [{ Size: 1, "cl?": "caf? ??" }, true],
-  [{ Size: 1, "cl??": "caf?? ????" }, true],
-  [{ Size: 1, "cl?": "ca?? ?" }, false],
-  [{ Size: 2, "cl?": "caf? ?" }, false],
-  [{ Size: 1, "cl?": "caf? ?", More: 1 }, false],
-  [{ Size: 1 }, false],
-])("that live properties %j match the local ones is %s", (properties, expected) => {
-  expect(matchesApartFromDamage(bodyOf({ A: queue(properties) }), local)).toBe(expected);
+  [
+    { "cl?": "caf? ?", Size: 2 },
+    { clé: "café 🙂", Size: 2 },
+  ],
+  [{ "cl?": "caf? ??" }, { clé: "café 🙂" }],
+  [{ "cl??": "caf?? ????" }, { clé: "café 🙂" }],
+  [
+    { Moved: ["caf? ?"], Other: "ca?? ?" },
+    { Moved: ["café 🙂"], Other: "ca?? ?" },
+  ],
+  [
+    { X: "??", Y: "??", Either: "??" },
+    { X: "日本", Y: "中国", Either: "??" },
+  ],
+])("the live properties %j are restored as %j", (properties, expected) => {
+  expect(restoredOf(bodyOf({ A: queue(properties) }), local)).toEqual(expected);
+});
+
+test("an output's text is in doubt until the local template restores or confirms it", () => {
+  const live = `${bodyOf({ A: queue({}) }).slice(0, -1)},"Outputs":{"O":{"Value":{"Fn::FindInMap":["M","a","b"]}}},"Mappings":{"M":{"a":{"b":"caf?"}}}}`;
+  const doubts = (localBody) => restoreDamage(live, localBody, ["O"]).damagedOutputPaths;
+  expect([undefined, live.replace("caf?", "tea"), live.replace("?", "é"), live].map(doubts)).toEqual([
+    ["Mappings.M.a.b"],
+    ["Mappings.M.a.b"],
+    [],
+    [],
+  ]);
 });

@@ -65,7 +65,7 @@ export const toFinding = ({ isCertain, recreate, ...finding }: Prediction): Find
 
 /** Of two repairs, each would converge into the other's failure. So there is one, on the last that needs it. */
 async function withRecreateAdvice(
-  { aws, stacks: [{ live }], sourceFlags }: CheckInput,
+  { aws, stacks: [{ live }], sourceFlags, recreating = [] }: CheckInput,
   failures: Prediction[],
   warnings: Prediction[],
 ): Promise<Prediction[]> {
@@ -74,8 +74,13 @@ async function withRecreateAdvice(
   const pathsOf = (some: Prediction[]) => some.flatMap(({ recreate }) => recreate ?? []);
   const dead = pathsOf([...failures, ...warnings].filter(({ code }) => code === "RESOURCE_DELETED"));
   const isReplacing = needing.some(({ code }) => code === "PINNED_NAME");
-  const wanted = { paths: [...pathsOf(needing), ...dead], dead };
-  const { remedy, commands } = await recreateAdvice(aws, live, wanted, isReplacing ? sourceFlags : []);
+  const wanted = { paths: [...recreating, ...pathsOf(needing), ...dead], dead };
+  const { remedy, commands } = await recreateAdvice(
+    aws,
+    live,
+    wanted,
+    isReplacing || recreating.length > 0 ? sourceFlags : [],
+  );
   const lead = isReplacing
     ? "Give it a new name. Or keep the name, and have it deleted before it is made again."
     : "Take it out of the template. Or bring it back, then run this deploy again.";

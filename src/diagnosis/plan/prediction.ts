@@ -18,6 +18,8 @@ export interface CheckInput {
   sourceFlags: Command;
   /** Templates whose exports do not exist yet, and will by the time that this one is deployed. */
   deployedFirst?: Template[];
+  /** The targets of the repair whose converge this is. A repair that a check names must take them too. */
+  recreating?: string[];
 }
 
 export type Check = (input: CheckInput, stack: StackChange) => Prediction[] | Promise<Prediction[]>;

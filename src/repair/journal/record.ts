@@ -33,6 +33,15 @@ const given = z.object({
   body: keptText.optional(),
   parameterKeys: z.array(z.string()),
   capabilities: z.array(z.string()).optional(),
+  /** What a CDK app says of the stack beside its template. */
+  settings: z
+    .object({
+      tags: z.record(z.string(), z.string()).optional(),
+      roleArn: z.string().optional(),
+      notificationArns: z.array(z.string()).optional(),
+      terminationProtection: z.boolean().optional(),
+    })
+    .optional(),
 });
 
 const leaving = z.object({
@@ -45,6 +54,10 @@ const leaving = z.object({
   fate: z.enum(["Snapshot", "Delete", "Retain", "Dead"]),
   /** The deployed policy, when it has to be flipped. */
   flippedFrom: z.string().optional(),
+  /** Digests of the snapshots that the templates named before the removal, which cannot hold its last data. */
+  olderSources: z.array(z.string()).optional(),
+  /** The final snapshot. `null` when AWS lists none, and absent when it could not be asked. */
+  snapshotId: z.string().nullable().optional(),
 });
 
 const removal = z.object({
@@ -54,6 +67,8 @@ const removal = z.object({
   /** The targets as the user spelled them, to recognise the same command. */
   asked: z.string().optional(),
   resources: z.array(leaving),
+  /** Referrers that a condition keeps out of the stack. They only leave the template. */
+  dormant: z.array(z.string()),
   strippedOutputs: z.array(z.string()),
   /** The template that is edited: the live one, with its transforms expanded. */
   base: keptText,
@@ -61,12 +76,13 @@ const removal = z.object({
   original: keptText.optional(),
   given: given.optional(),
   parameterKeys: z.array(z.string()),
-  /** Salted digests of parameters, tags and role, to tell whether someone has changed one. */
+  /** Salted digests of parameters and tags, to tell whether someone has changed one. */
   settings: z.array(z.tuple([z.string(), z.string()])),
   /** What the live template looks like before the repair and after each of its updates. */
   fingerprints: z.object({ base: z.string(), flipped: z.string().optional(), removed: z.string() }),
   startEmpty: z.boolean(),
   allowDataLoss: z.array(z.string()),
+  skipCheck: z.array(z.string()),
   /** Set once `abandon` has begun to undo. */
   abandoned: z.object({ fingerprint: z.string() }).optional(),
 });
@@ -83,6 +99,10 @@ const unsticking = z.object({
   repair: z.literal("unstick"),
   stackId: z.string(),
   stuckIn: z.string(),
+  /** The first event of the operation that left it stuck. Consent holds for that trouble alone. */
+  stuckSince: z.string().optional(),
+  /** What failed in that operation, by path. */
+  failing: z.array(z.string()),
   /** The ids that the user has agreed to skip or retain. */
   consented: z.array(z.string()),
   /** What was skipped in a rollback or retained in a delete. AWS keeps no list. */

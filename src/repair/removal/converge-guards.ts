@@ -1,67 +1,94 @@
 import { ValidateTemplateCommand } from "@aws-sdk/client-cloudformation";
 import { isAwsError } from "../../aws/aws-errors.ts";
+import { mayReplace, type ResourceChange } from "../../aws/change-set.ts";
 import type { Aws } from "../../aws/connection.ts";
-import type { DeployedTemplate } from "../../aws/deployed-template.ts";
 import type { LiveResource, LiveStack } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
 import { invalid, refused } from "../../core/errors.ts";
 import { parametersToSend } from "../../deploy/parameters.ts";
+import { unnamed } from "../../diagnosis/data-loss.ts";
+import { foresee, refusalFor } from "../../diagnosis/plan/foresee.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import { INLINE_LIMIT_BYTES } from "../../sources/stage-template.ts";
-import { diffProperties } from "../../template/diff.ts";
-import { resolveStatic } from "../../template/evaluate.ts";
+import { isResourceEnabled, resolveStatic, type StaticScope } from "../../template/evaluate.ts";
 import { isExpandedByAws } from "../../template/transforms.ts";
-import { effectiveDeletionPolicy, typeFacts } from "../../template/type-facts.ts";
+import { typeFacts } from "../../template/type-facts.ts";
+import { templateFlags } from "../consent.ts";
+import type { Session } from "../session.ts";
 import { smallestSendable } from "../upload.ts";
+import { expectedChanges } from "./expected-changes.ts";
+import { scopeAfter } from "./restoring.ts";
 
 // Once the targets are gone, a converge that cannot run is an outage. So it is checked before anything goes.
 
 interface Converge {
   input: DeployInput;
   stack: LiveStack;
-  deployed: DeployedTemplate;
+  /** The live template, without its damage. */
+  before: StaticScope;
   targets: string[];
+  leavingIds: string[];
   /** The resources that the removal leaves in the stack. */
   staying: LiveResource[];
-  allowDataLoss: string[];
 }
 
-export async function requireDeployable(aws: Aws, converge: Converge): Promise<void> {
-  const { input, stack, targets } = converge;
+export async function requireDeployable(session: Session, converge: Converge): Promise<void> {
+  const { input, stack } = converge;
   parametersToSend(input, stack.parameters);
-  if (!isExpandedByAws(input.template)) {
-    const missing = targets.filter((target) => !own(input.template.Resources, target));
-    if (missing.length > 0) {
-      throw invalid("RESOURCE_NOT_IN_TEMPLATE", `The template has no ${missing.join(", ")} to re-create.`, {
-        remedy:
-          "To delete a resource for good, deploy the template. To keep it outside the stack, use repair forget.",
-      });
-    }
-    requireNoOtherLoss(converge);
-  }
-  await requireValid(aws, input, input.capabilities ?? stack.capabilities);
+  await requireValid(session.context.aws, input, input.capabilities ?? stack.capabilities);
+  // Only AWS can tell what a transform makes of a template.
+  if (!isExpandedByAws(input.template)) await requireNoForeseenFailure(session, converge);
 }
 
-function requireNoOtherLoss({ input, deployed, staying, allowDataLoss }: Converge): void {
-  const isKept = (policy: Parameters<typeof resolveStatic>[0]) =>
-    /^Retain/.test(String(resolveStatic(policy, deployed)));
-  const lost = staying.filter(({ logicalId, resourceType }) => {
-    const { holdsData, replacedBy } = typeFacts(resourceType);
-    const [before, after] = [deployed, input].map(({ template }) => own(template.Resources, logicalId));
-    if (!holdsData || !before || allowDataLoss.includes(logicalId)) return false;
-    if (!after) return !isKept(effectiveDeletionPolicy(before));
-    const differences = diffProperties(before.Properties, after.Properties);
-    return (
-      differences.some(({ property }) => replacedBy.includes(property)) && !isKept(after.UpdateReplacePolicy)
-    );
+/** The checks of `plan`, on the changes that the converge will make. */
+async function requireNoForeseenFailure(session: Session, converge: Converge): Promise<void> {
+  const { input, stack, before, targets, leavingIds, staying } = converge;
+  const { allowDataLoss = [], skipCheck = [] } = session.options;
+  const after = scopeAfter(stack, input);
+  requireTargets(after, targets);
+  const changes = expectedChanges({ before, after }, staying, leavingIds);
+  requireNoOtherLoss(
+    unnamed(
+      changes.filter((change) => losesData(change, before, after)),
+      allowDataLoss,
+    ),
+  );
+
+  const { name, id } = stack;
+  const root = { name, id, path: "", changes, live: stack, before, after, resources: async () => staying };
+  const sourceFlags = [...templateFlags(session), ...session.journalFlags];
+  const { aws } = session.context;
+  const { failures } = await foresee({ aws, stacks: [root], sourceFlags, recreating: targets }, skipCheck);
+  const [failure, ...others] = failures;
+  if (failure) throw refusalFor(name, [failure, ...others]);
+}
+
+function requireTargets(after: StaticScope, targets: string[]): void {
+  const missing = targets.filter((target) => isResourceEnabled(target, after) === false);
+  if (missing.length === 0) return;
+  throw invalid("RESOURCE_NOT_IN_TEMPLATE", `The template has no ${missing.join(", ")} to re-create.`, {
+    remedy:
+      "To delete a resource for good, deploy the template. To keep it outside the stack, use repair forget.",
   });
+}
+
+function losesData(change: ResourceChange, before: StaticScope, after: StaticScope): boolean {
+  const { logicalId, resourceType, action } = change;
+  if (!typeFacts(resourceType).holdsData || (action !== "Remove" && !mayReplace(change))) return false;
+  const scope = action === "Remove" ? before : after;
+  const resource = own(scope.template.Resources, logicalId);
+  const policy = action === "Remove" ? resource?.DeletionPolicy : resource?.UpdateReplacePolicy;
+  return !String(resolveStatic(policy, scope)).startsWith("Retain");
+}
+
+function requireNoOtherLoss(lost: ResourceChange[]): void {
   if (lost.length === 0) return;
-  const ids = lost.map(({ logicalId }) => logicalId).join(" ");
+  const ids = lost.map(({ logicalId }) => logicalId);
   throw refused(
     "DATA_LOSS",
-    `The template would also delete or replace ${ids}, with its data. Nothing was changed.`,
+    `The template would also delete or replace ${ids.join(", ")}, data and all. Nothing was changed.`,
     {
-      remedy: `Leave that change out of the template, or accept the loss with: --allow-data-loss ${ids}`,
+      remedy: `Leave that change out of the template, or accept the loss with: --allow-data-loss ${ids.join(" ")}`,
     },
   );
 }

@@ -1,13 +1,10 @@
-import { isDeepStrictEqual } from "node:util";
 import { own } from "../../core/data.ts";
 import { invalid } from "../../core/errors.ts";
 import { advise, commandLine } from "../../core/finding.ts";
+import { namesAnd } from "../../core/words.ts";
 import { deployStack } from "../../deploy/deploy-stack.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
-import { resolveStatic } from "../../template/evaluate.ts";
 import { parseLiveTemplate } from "../../template/parse.ts";
-import type { Template } from "../../template/template.ts";
-import { typeFacts } from "../../template/type-facts.ts";
 import { outcomeOfStep } from "../attempts.ts";
 import { parameterFlags } from "../consent.ts";
 import { journaledSettings } from "../given-template.ts";
@@ -18,12 +15,17 @@ import type { Run } from "../run.ts";
 import type { Step } from "../runner.ts";
 import { smallestSendable } from "../upload.ts";
 import { locate, opened, type Position, requireAt } from "./position.ts";
-import { findSnapshot } from "./snapshots.ts";
+import {
+  describeSnapshot,
+  restoresNewSnapshot,
+  restoringProperty,
+  scopeAfter,
+  whereDataIs,
+} from "./restoring.ts";
+import { nameSnapshots } from "./snapshots.ts";
+import { snapshotted } from "./templates.ts";
 
 type RemovalRun = Run<RemovalRecord>;
-
-const snapshotted = ({ resources }: RemovalRecord) => resources.filter(({ fate }) => fate === "Snapshot");
-const restoringProperty = ({ resourceType }: Leaving) => typeFacts(resourceType).snapshotProperty ?? "";
 
 /** The ordinary deploy, with its guards and its ECS tail. It pauses instead if a database would come up empty. */
 export function convergeStep(record: RemovalRecord): Step<RemovalRecord> {
@@ -37,22 +39,25 @@ export function convergeStep(record: RemovalRecord): Step<RemovalRecord> {
       const { context, options, given } = run.session;
       const position = await locate(run);
       requireAt(run, position, "removed");
+      await nameSnapshots(run);
       if (given)
         await run.save({
           given: {
-            ...journaledSettings(given, options),
+            ...journaledSettings(given),
             body: keep(given.input.body, position.key, context.masker),
           },
         });
       if (options.startEmpty) await run.save({ startEmpty: true });
       const input = convergeInput(run, position);
-      const empty = comingUpEmpty(run, position, input);
-      if (empty.length > 0) return pause(run, empty);
+      const scope = scopeAfter(position.stack, input);
+      const empty = snapshotted(run.record).filter((resource) => !restoresNewSnapshot(scope, resource));
+      if (empty.length > 0 && !run.record.startEmpty) return pause(run, empty);
 
       const { token } = await run.newAttempt("converge", position.stack.updatedAt);
       const allowDataLoss = [...run.record.allowDataLoss, ...(options.allowDataLoss ?? [])];
+      const skipCheck = [...run.record.skipCheck, ...(options.skipCheck ?? [])];
       const repair = { token, beforeExecute: () => run.aboutToAct() };
-      await deployStack(context, input, { ...options, goal: "execute", allowDataLoss, repair });
+      await deployStack(context, input, { ...options, goal: "execute", allowDataLoss, skipCheck, repair });
       return undefined;
     },
   };
@@ -76,6 +81,7 @@ function convergeInput({ record, session }: RemovalRun, position: Position): Dep
   const body = s3Bucket ? text : smallestSendable(text);
   return {
     ...upload,
+    ...given?.settings,
     s3Bucket,
     stackName,
     body,
@@ -85,35 +91,16 @@ function convergeInput({ record, session }: RemovalRun, position: Position): Dep
   };
 }
 
-/** Nothing restores a snapshot unless the template names it. One that it named before is an older one. */
-function comingUpEmpty({ record }: RemovalRun, position: Position, input: DeployInput): Leaving[] {
-  if (record.startEmpty) return [];
-  const live = Object.fromEntries(position.stack.parameters.map(({ key, value }) => [key, value]));
-  const before = parseLiveTemplate(opened(record.base, position));
-  return snapshotted(record).filter((resource) => {
-    const sourceIn = (template: Template, parameters: Record<string, string>) => {
-      const written = own(template.Resources, resource.logicalId)?.Properties?.[restoringProperty(resource)];
-      const value = resolveStatic(written, { template, parameters });
-      return value === undefined ? written : value;
-    };
-    const source = sourceIn(input.template, { ...live, ...input.parameters });
-    return !source || isDeepStrictEqual(source, sourceIn(before, live));
-  });
-}
-
-export async function snapshotsOf(run: RemovalRun, resources = snapshotted(run.record)) {
-  const notBefore = run.record.attempts[0]?.notBefore ?? "";
-  const snapshots = resources.map(async (resource) => ({
+export const snapshotsOf = (resources: Leaving[]) =>
+  resources.map((resource) => ({
     logicalId: resource.logicalId,
-    snapshotId: await findSnapshot(run.session.context.aws, resource, notBefore),
+    snapshotId: resource.snapshotId ?? undefined,
     property: restoringProperty(resource),
   }));
-  return Promise.all(snapshots);
-}
 
-async function pause(run: RemovalRun, resources: Leaving[]): Promise<RepairResult> {
+function pause(run: RemovalRun, resources: Leaving[]): RepairResult {
   const { stackName, command, options } = run.session;
-  const snapshots = await snapshotsOf(run, resources);
+  const ids = resources.map(({ logicalId }) => logicalId);
   const source = options.app ? ["--app", options.app] : ["--template-file", options.templateFile ?? "FILE"];
   const overrides = parameterFlags(run.session);
   const restore = [
@@ -121,20 +108,22 @@ async function pause(run: RemovalRun, resources: Leaving[]): Promise<RepairResul
     `  ${commandLine(command("resume", ...source, ...overrides))}`,
   ];
   const { remedy, commands } = advise(
-    "Or go on without the data:",
+    "Or go on without that data, empty or from whichever snapshot the template names already:",
     command("resume", ...overrides, "--start-empty"),
   );
   return {
     outcome: "attention",
     stack: stackName,
     code: "REPAIR_PAUSED",
-    message: `Paused before ${resources.map(({ logicalId }) => logicalId).join(", ")} comes back empty.`,
-    evidence: snapshots.map(({ logicalId, snapshotId, property }, index) => {
-      const name = snapshotId ?? `<the newest snapshot of ${resources[index]?.physicalId}>`;
-      return `${logicalId} is restored by the property ${property}: ${name}`;
+    message: `Paused before ${namesAnd(ids, "comes", "come")} back empty.`,
+    evidence: resources.map((resource) => {
+      const place = whereDataIs(resource);
+      return place
+        ? `${resource.logicalId} is restored by the property ${restoringProperty(resource)}: ${place}`
+        : describeSnapshot(resource);
     }),
     remedy: [...restore, remedy].join("\n"),
     commands,
-    snapshots,
+    snapshots: snapshotsOf(resources),
   };
 }

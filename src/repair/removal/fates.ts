@@ -3,6 +3,7 @@ import type { Aws } from "../../aws/connection.ts";
 import type { DeployedTemplate } from "../../aws/deployed-template.ts";
 import type { LiveResource, LiveStack } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
+import { RESTORED_BY } from "../../diagnosis/mend.ts";
 import { type Probe, probeResource } from "../../diagnosis/probe.ts";
 import { readsResource } from "../../template/dead-references.ts";
 import { resolveStatic } from "../../template/evaluate.ts";
@@ -73,7 +74,7 @@ export function fateOf(
   );
   const fate = repair === "forget" ? "Retain" : getsSnapshot(resource) ? "Snapshot" : "Delete";
   const policy = String(
-    resolveStatic(effectiveDeletionPolicy(resource), deployed) ?? "a policy that a condition chooses",
+    resolveStatic(effectiveDeletionPolicy(resource), deployed) ?? "whatever its condition chooses",
   );
   const fits = policy === fate || (fate === "Retain" && policy === "RetainExceptOnCreate");
   return { ...leaving, fate, flippedFrom: fits ? undefined : policy };
@@ -98,15 +99,17 @@ export function describeFate({
 }: Leaving): string {
   const what = `${logicalId} (${[resourceType, physicalId].filter(Boolean).join(" ")})`;
   const subject = isTarget ? what : `${what} refers to a target and goes with it: it`;
-  const overrides =
-    fate !== "Retain" && flippedFrom?.startsWith("Retain")
-      ? ` This overrides its DeletionPolicy of ${flippedFrom}.`
-      : "";
+  const isWeakened = fate !== "Retain" && flippedFrom !== undefined && flippedFrom !== "Delete";
+  const overrides = isWeakened ? ` This overrides its DeletionPolicy of ${flippedFrom}.` : "";
+  const restore = own(RESTORED_BY, resourceType);
+  const window = restore
+    ? ` If it is only scheduled for deletion, this can end the chance to get it back with ${restore}.`
+    : "";
   const loss = typeFacts(resourceType).holdsData
     ? "Its data is lost for good."
     : "Whatever it holds is lost for good.";
   const fates = {
-    Dead: "is already gone, and only leaves the stack.",
+    Dead: `is already gone, and only leaves the stack.${window}`,
     Retain: "leaves the stack and lives on, unmanaged.",
     Snapshot: "is destroyed after a final snapshot.",
     Delete: isTarget ? `is destroyed with no snapshot. ${loss}` : "is deleted, and holds no data.",

@@ -4,7 +4,8 @@ import { NESTED_STACK } from "../../aws/stack-status.ts";
 import { findStack, type LiveStack, listImporters } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
 import { refused } from "../../core/errors.ts";
-import { advise, type Command } from "../../core/finding.ts";
+import type { Finding } from "../../core/finding.ts";
+import { namesAnd } from "../../core/words.ts";
 import { type Probe, probeResource } from "../../diagnosis/probe.ts";
 import { readStackTree } from "../../diagnosis/stack-tree.ts";
 import { findDeadReferencesFromTargets, findTargetReferrers } from "../../template/dead-references.ts";
@@ -38,13 +39,13 @@ export async function requireExportsUnused(
   });
   const evidence = (await Promise.all(uses)).flat().sort();
   if (evidence.length === 0) return;
-  const importers = [...new Set(evidence.map((line) => line.split(" ")[0]))].join(", ");
+  const importers = [...new Set(evidence.map((line) => line.replace(/ .*/, "")))];
   throw refused(
     "EXPORT_IN_USE",
-    `${importers} imports what this would remove from ${stack.name}. Nothing was changed.`,
+    `${namesAnd(importers, "imports", "import")} what this would remove from ${stack.name}. Nothing was changed.`,
     {
       evidence,
-      remedy: `Deploy ${importers} without those imports first.`,
+      remedy: `Deploy ${importers.join(", ")} without those imports first.`,
     },
   );
 }
@@ -94,7 +95,7 @@ export async function requireNoDataInside(aws: Aws, resources: Leaving[]): Promi
   }
 }
 
-export interface DeadSet {
+interface DeadSet {
   body: string;
   stackName: string;
   /** What is gone for certain, and what drift detection reports deleted though no probe can confirm it. */
@@ -102,11 +103,7 @@ export interface DeadSet {
 }
 
 /** CloudFormation resolves a flipped resource's references again, both ways, and fails on one that is dead. */
-export function requireFlipCanWork(
-  resources: Leaving[],
-  { body, stackName, dead }: DeadSet,
-  recreate: Command,
-): void {
+export function doomedFlip(resources: Leaving[], { body, stackName, dead }: DeadSet): Finding | undefined {
   const flipped = resources.filter(needsFlip).map(({ logicalId }) => logicalId);
   const inbound = flipped
     .filter((logicalId) => dead.includes(logicalId))
@@ -117,15 +114,12 @@ export function requireFlipCanWork(
     );
   const outbound = findDeadReferencesFromTargets(body, flipped, dead, stackName).map(
     ({ pendingTarget, deadReferences }) =>
-      `${pendingTarget} reads ${deadReferences.join(", ")}, which is gone`,
+      `${pendingTarget} reads ${deadReferences.join(", ")}, which ${deadReferences.length === 1 ? "is" : "are"} gone`,
   );
-  if (inbound.length + outbound.length === 0) return;
-  throw refused(
-    "FLIP_DOOMED",
-    `Changing the policy of ${flipped.join(", ")} would fail and roll back. Nothing was changed.`,
-    {
-      evidence: [...inbound, ...outbound],
-      ...advise("Bring back what is gone first:", recreate),
-    },
-  );
+  if (inbound.length + outbound.length === 0) return undefined;
+  return {
+    code: "FLIP_DOOMED",
+    message: `Changing the policy of ${flipped.join(", ")} would fail and roll back. Nothing was changed.`,
+    evidence: [...inbound, ...outbound],
+  };
 }

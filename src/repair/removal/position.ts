@@ -27,9 +27,12 @@ export interface Position {
 
 /** The same for texts that differ only in layout, key order, or the non-ASCII that AWS turns into `?`. */
 export function fingerprintOf(data: unknown): string {
+  const blur = (text: string) => text.replace(/[?\u0080-\uffff]+/g, "?");
   const sorted = (_: string, value: unknown) =>
-    isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-  const text = JSON.stringify(data ?? null, sorted).replace(/[?\u0080-\uffff]+/g, "?");
+    isRecord(value)
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (blur(a) < blur(b) ? -1 : 1)))
+      : value;
+  const text = blur(JSON.stringify(data ?? null, sorted));
   return createHash("sha256").update(text).digest("hex");
 }
 

@@ -4,10 +4,13 @@ import { isStable } from "../../aws/stack-status.ts";
 import { getTemplateBody, type LiveResource, type LiveStack, listResources } from "../../aws/stacks.ts";
 import { refused, StackwrightError } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
+import { namesAnd } from "../../core/words.ts";
 import { requireNoOpenRepair, requireUpdatable } from "../../deploy/prepare-stack.ts";
+import { recreateAdvice } from "../../diagnosis/recreate-advice.ts";
 import { learnFromOutputs, learnSecrets } from "../../diagnosis/secrets.ts";
-import { findPossibleDamage, matchesApartFromDamage } from "../../template/damage.ts";
+import { findPossibleDamage } from "../../template/damage.ts";
 import { findDeadReferencesFromTargets } from "../../template/dead-references.ts";
+import { parseLiveTemplate } from "../../template/parse.ts";
 import { deriveRemovalTemplate, type RemovalDerivation } from "../../template/removal.ts";
 import { templateFlags } from "../consent.ts";
 import { journaledSettings } from "../given-template.ts";
@@ -15,11 +18,13 @@ import { keep, sealingKey } from "../journal/kept-text.ts";
 import type { Leaving, RemovalRecord } from "../journal/record.ts";
 import { newRecord } from "../run.ts";
 import { foundStack, type Session } from "../session.ts";
+import { damaged, undamaged } from "../undamaged.ts";
 import { chooseUpload } from "../upload.ts";
 import { requireDeployable } from "./converge-guards.ts";
 import { type Existence, fateOf, surveyExistence } from "./fates.ts";
-import { requireDeletable, requireExportsUnused, requireFlipCanWork, requireNoDataInside } from "./guards.ts";
+import { doomedFlip, requireDeletable, requireExportsUnused, requireNoDataInside } from "./guards.ts";
 import { fingerprintOfBody, settingsOf } from "./position.ts";
+import { scopeAfter, sourceDigest } from "./restoring.ts";
 import { requireInStack, toLogicalIds } from "./targets.ts";
 import { flipBody, needsFlip, removalOf } from "./templates.ts";
 
@@ -28,9 +33,11 @@ type Repair = RemovalRecord["repair"];
 interface Survey {
   stack: LiveStack;
   deployed: DeployedTemplate;
+  /** The live template without its damage. */
+  base: string;
   live: LiveResource[];
   targets: string[];
-  derivation: RemovalDerivation;
+  derivation: RemovalDerivation & { dormant: string[] };
   resources: Leaving[];
   existence: Existence;
 }
@@ -50,18 +57,28 @@ export async function planRemoval(session: Session, repair: Repair, names: strin
   const targets = [...new Set(toLogicalIds(session, deployed.template, names))];
   await requireInStack(aws, stack.name, live, targets);
 
-  const derivation = derive(session, repair, deployed.body, targets);
+  const derivation = derive(session, repair, { body: deployed.body, live, targets });
   const leavingIds = [...targets, ...derivation.coRemoved.map(({ logicalId }) => logicalId)];
   const leaving = live.filter(({ logicalId }) => leavingIds.includes(logicalId));
   const [existence] = await Promise.all([
     surveyExistence(aws, { stack, deployed, live, leavingIds }),
     requireExportsUnused(aws, stack, deployed, derivation.strippedExports),
   ]);
-  const resources = leaving.map((resource) =>
-    fateOf(resource, { repair, isTarget: targets.includes(resource.logicalId), deployed, existence }),
-  );
-  const survey = { stack, deployed, live, targets, derivation, resources, existence };
-  await guard(session, repair, survey);
+  const { given } = session;
+  const scopes = [deployed, ...(given ? [scopeAfter(stack, given.input)] : [])];
+  const resources = leaving
+    .map((resource) =>
+      fateOf(resource, { repair, isTarget: targets.includes(resource.logicalId), deployed, existence }),
+    )
+    .map((one) =>
+      one.fate === "Snapshot"
+        ? { ...one, olderSources: scopes.flatMap((scope) => sourceDigest(scope, one) ?? []) }
+        : one,
+    );
+  const base = undamaged(stack, deployed.body, given?.input.body);
+  const survey = { stack, deployed, base, live, targets, derivation, resources, existence };
+  await guardRemoval(session, repair, survey);
+  if (repair === "recreate") await guardConverge(session, survey);
   const confirmed =
     session.options.confirm && toLogicalIds(session, deployed.template, session.options.confirm);
   return { record: await recordOf(session, repair, survey, submitted), confirmed };
@@ -79,64 +96,71 @@ export function requireRepairable(aws: Aws, stack: LiveStack): void {
   );
 }
 
-function derive(session: Session, repair: Repair, body: string, targets: string[]): RemovalDerivation {
+/** A referrer that a condition keeps out of the stack has nothing to lose, so it needs no naming. */
+function derive(
+  session: Session,
+  repair: Repair,
+  { body, live, targets }: { body: string; live: LiveResource[]; targets: string[] },
+  dormant: string[] = [],
+): Survey["derivation"] {
   try {
-    return deriveRemovalTemplate(body, targets, session.stackName);
+    return { ...deriveRemovalTemplate(body, [...targets, ...dormant], session.stackName), dormant };
   } catch (error) {
     if (!(error instanceof StackwrightError) || error.code !== "TARGET_REFERENCED") throw error;
     const { referrers } = error.details as { referrers: string[] };
+    const unmade = referrers.filter((id) => !live.some(({ logicalId }) => logicalId === id));
+    if (unmade.length > 0) return derive(session, repair, { body, live, targets }, unmade);
     const command = session.command(repair, ...targets, ...referrers, ...templateFlags(session));
     const advice = advise(`Deploy without those references first, or ${repair} the referrers too:`, command);
     throw new StackwrightError("refused", { ...error.toFinding(), ...advice, details: error.details });
   }
 }
 
-async function guard(session: Session, repair: Repair, survey: Survey): Promise<void> {
-  const { stack, deployed, live, targets, resources, existence } = survey;
-  const { body } = deployed;
-  const leavingIds = resources.map(({ logicalId }) => logicalId);
-  const deadSet = { body, stackName: stack.name, dead: existence.dead };
-  requireDeletable(resources, deployed, existence.probes);
-  await requireNoDataInside(session.context.aws, resources);
-  requireFlipCanWork(resources, deadSet, session.command("recreate", ...existence.dead));
-  if (repair === "forget") return;
+async function guardRemoval({ context: { aws } }: Session, repair: Repair, survey: Survey): Promise<void> {
+  const { stack, deployed, resources, existence } = survey;
+  const { dead, probes } = existence;
+  requireDeletable(resources, deployed, probes);
+  await requireNoDataInside(aws, resources);
+  const doomed = doomedFlip(resources, { body: deployed.body, stackName: stack.name, dead });
+  if (!doomed) return;
+  const advice =
+    repair === "forget"
+      ? await recreateAdvice(aws, stack, { paths: dead, dead })
+      : advise(`Give ${dead.join(", ")} a new logical id, and a new name if it has one, and deploy.`);
+  const remedy = `Bring back what is gone first. ${advice.remedy}`;
+  throw new StackwrightError("refused", { ...doomed, ...advice, remedy });
+}
 
+async function guardConverge(session: Session, survey: Survey): Promise<void> {
+  const { stack, deployed, base, live, targets, resources, existence } = survey;
+  const leavingIds = resources.map(({ logicalId }) => logicalId);
   const deadBystanders = existence.dead.filter((logicalId) => !leavingIds.includes(logicalId));
-  const reads = findDeadReferencesFromTargets(body, leavingIds, deadBystanders, stack.name);
+  const reads = findDeadReferencesFromTargets(deployed.body, leavingIds, deadBystanders, stack.name);
   if (reads.length > 0) {
     const gone = [...new Set(reads.flatMap(({ deadReferences }) => deadReferences))];
-    const advice = advise(
-      "Re-create them together:",
-      session.command(repair, ...targets, ...gone, ...templateFlags(session)),
-    );
     throw refused(
       "READS_DELETED",
-      `${targets.join(", ")} could not be re-created, since ${gone.join(", ")} is gone too.`,
-      advice,
+      `${targets.join(", ")} could not be re-created, since ${namesAnd(gone, "is", "are")} gone too.`,
+      advise(
+        "Re-create them together:",
+        session.command("recreate", ...targets, ...gone, ...templateFlags(session)),
+      ),
     );
   }
   if (session.given) {
+    const before = base === deployed.body ? deployed : { ...deployed, template: parseLiveTemplate(base) };
     const staying = live.filter(({ logicalId }) => !leavingIds.includes(logicalId));
-    const allowDataLoss = session.options.allowDataLoss ?? [];
-    return requireDeployable(session.context.aws, {
+    return requireDeployable(session, {
       input: session.given.input,
       stack,
-      deployed,
+      before,
       targets,
+      leavingIds,
       staying,
-      allowDataLoss,
     });
   }
-  const evidence = findPossibleDamage(body, leavingIds);
+  const evidence = findPossibleDamage(deployed.body, leavingIds);
   if (evidence.length > 0) throw damaged(stack, evidence);
-}
-
-function damaged({ name }: LiveStack, evidence: string[]): StackwrightError {
-  const message = `AWS returns ? for non-ASCII text, so the live template of ${name} may not say what was deployed.`;
-  return refused("TEMPLATE_DAMAGED", message, {
-    evidence,
-    remedy: "Pass your own template with --template-file or --app.",
-  });
 }
 
 async function recordOf(
@@ -146,19 +170,8 @@ async function recordOf(
   submitted: string,
 ): Promise<RemovalRecord> {
   const { options, given, context } = session;
-  const { stack, deployed, resources, derivation } = survey;
-  // The user's text is the live one without the damage, when it is the same in all else.
-  const base =
-    given && matchesApartFromDamage(deployed.body, given.input.body) ? given.input.body : deployed.body;
-  // No change set shows what an update does to outputs, but their live values give the damage away.
-  const isAscii = (text: string) => !/[\u0080-\uffff]/.test(text);
-  const outputs = stack.outputs.filter(({ value }) => !isAscii(value)).map(({ key }) => `Outputs.${key}`);
-  const spoilt = findPossibleDamage(base).filter((path) =>
-    outputs.some((output) => path.startsWith(`${output}.`)),
-  );
-  if (spoilt.length > 0) throw damaged(stack, spoilt);
-
-  const plan = { ...newRecord(session), repair, resources };
+  const { stack, deployed, base, resources, derivation } = survey;
+  const plan = { ...newRecord(session), repair, resources, dormant: derivation.dormant };
   const key = sealingKey(plan.id, deployed.body);
   const flipped = resources.some(needsFlip) ? flipBody(plan, base, key) : undefined;
   const removed = removalOf(plan, base, key).body;
@@ -172,7 +185,7 @@ async function recordOf(
     original: submitted === deployed.body ? undefined : kept(submitted),
     given:
       repair === "recreate" && given
-        ? { ...journaledSettings(given, options), body: kept(given.input.body) }
+        ? { ...journaledSettings(given), body: kept(given.input.body) }
         : undefined,
     parameterKeys: stack.parameters.map((parameter) => parameter.key),
     settings: settingsOf(stack, plan.id),
@@ -187,5 +200,6 @@ async function recordOf(
     ),
     startEmpty: options.startEmpty === true,
     allowDataLoss: options.allowDataLoss ?? [],
+    skipCheck: options.skipCheck ?? [],
   };
 }

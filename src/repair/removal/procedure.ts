@@ -1,15 +1,18 @@
 import { listResources } from "../../aws/stacks.ts";
 import { advise } from "../../core/finding.ts";
+import { namesAnd } from "../../core/words.ts";
 import { probeResource } from "../../diagnosis/probe.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import type { RepairResult } from "../options.ts";
 import type { Run } from "../run.ts";
 import type { Procedure } from "../runner.ts";
+import { checkStep } from "./check.ts";
 import { convergeStep, snapshotsOf } from "./converge.ts";
 import { describeFate } from "./fates.ts";
 import { locate } from "./position.ts";
-import { checkStep, flipStep, removeStep } from "./steps.ts";
-import { targetsOf } from "./templates.ts";
+import { describeSnapshot } from "./restoring.ts";
+import { flipStep, removeStep } from "./steps.ts";
+import { snapshotted, targetsOf } from "./templates.ts";
 
 /** Forget is a flip and a removal. Recreate goes on to check and converge. */
 export function removalProcedure(record: RemovalRecord): Procedure<RemovalRecord> {
@@ -30,7 +33,7 @@ export function removalProcedure(record: RemovalRecord): Procedure<RemovalRecord
 function effectsOf(record: RemovalRecord): string[] {
   const { repair, resources, strippedOutputs } = record;
   const until = repair === "recreate" ? " until the converge" : "";
-  const restorable = resources.some(({ fate }) => fate === "Snapshot") && !record.startEmpty;
+  const restorable = snapshotted(record).length > 0 && !record.startEmpty;
   return [
     ...resources.map(describeFate),
     ...(strippedOutputs.length > 0
@@ -40,35 +43,36 @@ function effectsOf(record: RemovalRecord): string[] {
       : []),
     ...(repair === "recreate"
       ? [
-          `The new ${targetsOf(record).join(", ")} starts empty${restorable ? ", unless you restore the snapshot at the pause" : ""}.`,
+          `The new ${namesAnd(targetsOf(record), "starts", "start")} empty${restorable ? ", unless you restore the snapshot at the pause" : ""}.`,
         ]
       : []),
   ];
 }
 
-async function verifyRecreated(run: Run<RemovalRecord>): Promise<RepairResult> {
-  const { record, session } = run;
+async function verifyRecreated({ record, session }: Run<RemovalRecord>): Promise<RepairResult> {
   const { aws } = session.context;
   const targets = targetsOf(record);
-  const [live, snapshots] = await Promise.all([listResources(aws, record.stackId), snapshotsOf(run)]);
+  const live = await listResources(aws, record.stackId);
   const checks = targets.map(async (target) => {
     const resource = live.find(({ logicalId }) => logicalId === target);
     return resource && (await probeResource(aws, resource)).state !== "absent" ? [] : [target];
   });
   const missing = (await Promise.all(checks)).flat();
-  const evidence = snapshots.map(
-    ({ logicalId, snapshotId = "its final snapshot" }) => `The old ${logicalId} is kept in ${snapshotId}.`,
-  );
-  const facts = { stack: record.stackName, evidence, snapshots };
+  const kept = snapshotted(record);
+  const facts = {
+    stack: record.stackName,
+    evidence: kept.map(describeSnapshot),
+    snapshots: snapshotsOf(kept),
+  };
   if (missing.length === 0) {
     return {
       outcome: "succeeded",
       code: "RECREATED",
-      message: `${targets.join(", ")} was re-created.`,
+      message: `${namesAnd(targets, "was", "were")} re-created.`,
       ...facts,
     };
   }
-  const message = `${record.stackName} has converged, but ${missing.join(", ")} does not exist.`;
+  const message = `${record.stackName} has converged, but ${namesAnd(missing, "does", "do")} not exist.`;
   return {
     outcome: "attention",
     code: "NOT_RECREATED",
@@ -82,13 +86,13 @@ async function concludeForgotten({ record, session }: Run<RemovalRecord>): Promi
   const kept = record.resources.filter(({ fate }) => fate === "Retain");
   const probes = await Promise.all(kept.map((resource) => probeResource(session.context.aws, resource)));
   const lost = kept.filter((_, index) => probes[index]?.state === "absent").map(({ logicalId }) => logicalId);
-  const ids = record.resources.map(({ logicalId }) => logicalId).join(", ");
+  const ids = record.resources.map(({ logicalId }) => logicalId);
   return {
     outcome: lost.length > 0 ? "attention" : "succeeded",
     stack: record.stackName,
     code: "FORGOTTEN",
-    message: `${ids} is no longer part of ${record.stackName}.${lost.length > 0 ? ` ${lost.join(", ")} was retained but cannot be found.` : ""}`,
+    message: `${namesAnd(ids, "is", "are")} no longer part of ${record.stackName}.${lost.length > 0 ? ` ${namesAnd(lost, "was", "were")} retained but cannot be found.` : ""}`,
     evidence: kept.map(({ logicalId, physicalId }) => `${logicalId} lives on as ${physicalId}.`),
-    remedy: `Take ${ids} out of your own template too, or the next deploy creates it again.`,
+    remedy: `Take ${ids.join(", ")} out of your own template too, or the next deploy tries to create the same again.`,
   };
 }

@@ -2,10 +2,9 @@ import type { ChangeSet } from "../../aws/change-set.ts";
 import { validationProblems } from "../../aws/describe-change-set.ts";
 import { overtaken } from "../../aws/review-change-set.ts";
 import { getTemplateBody } from "../../aws/stacks.ts";
-import { failed, refused, StackwrightError } from "../../core/errors.ts";
-import { advise } from "../../core/finding.ts";
+import { failed, refused } from "../../core/errors.ts";
+import { namesAnd } from "../../core/words.ts";
 import { probeResource } from "../../diagnosis/probe.ts";
-import { outcomeOfStep } from "../attempts.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import { beyondFlip, beyondRemoval } from "../proofs.ts";
 import { applyProven } from "../proven-update.ts";
@@ -63,39 +62,6 @@ export function removeStep(record: RemovalRecord): Step<RemovalRecord> {
   };
 }
 
-/** Cleanup cannot fail an update: what it could not delete just leaves the stack, and keeps its name. */
-export const checkStep: Step<RemovalRecord> = {
-  name: "check",
-  title: "Check that nothing was left behind",
-  async apply(run) {
-    const { context, command, stackName } = run.session;
-    const outcome = await outcomeOfStep(run, "remove");
-    const undeleted = [...(outcome?.orphans ?? []), ...(outcome?.retained ?? [])];
-    // Without the removal's events, every resource is in doubt.
-    const doubts = run.record.resources.flatMap((resource) => {
-      if (!outcome) return [{ ...resource, why: "no event tells" }];
-      return undeleted
-        .filter(({ path }) => path.split("/")[0] === resource.logicalId)
-        .map((fact) => ({ ...resource, ...fact, why: fact.reason ?? fact.status }));
-    });
-    const probes = await Promise.all(doubts.map((resource) => probeResource(context.aws, resource)));
-    const orphans = doubts.filter((_, index) => probes[index]?.state !== "absent");
-    if (orphans.length === 0) return undefined;
-    const resume = advise("Delete it by hand, then go on:", command("resume"));
-    const giveUp = advise(
-      "Or keep it: give the repair up, then bring it back with repair adopt:",
-      command("abandon"),
-    );
-    throw new StackwrightError("attention", {
-      code: "ORPHANED",
-      message: `${orphans.map(({ logicalId }) => logicalId).join(", ")} left ${stackName} but may still exist, and a new one would collide with it.`,
-      evidence: orphans.map(({ logicalId, physicalId, why }) => `${logicalId} (${physicalId}): ${why}`),
-      remedy: `${resume.remedy}\n${giveUp.remedy}`,
-      commands: resume.commands,
-    });
-  },
-};
-
 interface TemplateUpdate {
   step: string;
   body: string;
@@ -140,7 +106,7 @@ async function requireStillDead({ record, session }: RemovalRun): Promise<void> 
   if (revived.length === 0) return;
   throw refused(
     "TARGET_REVIVED",
-    `${revived.join(", ")} was gone when this was planned, and may exist again.`,
+    `${namesAnd(revived, "was", "were")} gone when this was planned, and may exist again.`,
     {
       remedy:
         "The removal was not executed. Plan the repair again, after repair abandon if this one is still open.",

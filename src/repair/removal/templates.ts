@@ -4,10 +4,13 @@ import { type DeletionPolicy, setDeletionPolicies, setOutput } from "../../templ
 import { carryingKey } from "../journal/kept-text.ts";
 import type { Leaving, RemovalRecord } from "../journal/record.ts";
 
-type Plan = Pick<RemovalRecord, "id" | "repair" | "stackName" | "resources">;
+type Plan = Pick<RemovalRecord, "id" | "repair" | "stackName" | "resources" | "dormant">;
 
 export const targetsOf = ({ resources }: Pick<Plan, "resources">) =>
   resources.filter(({ isTarget }) => isTarget).map(({ logicalId }) => logicalId);
+
+export const snapshotted = ({ resources }: Pick<Plan, "resources">) =>
+  resources.filter(({ fate }) => fate === "Snapshot");
 
 export const needsFlip = ({ flippedFrom }: Leaving) => flippedFrom !== undefined;
 
@@ -21,7 +24,11 @@ export function flipBody(plan: Plan, base: string, key: string): string {
 /** A recreate's removal says on the stack itself that it is half done, so that no machine deploys over it. */
 export function removalOf(plan: Plan, base: string, key: string): { body: string; placeholder?: string } {
   const targets = targetsOf(plan);
-  const { removalTemplateBody, placeholder } = deriveRemovalTemplate(base, targets, plan.stackName);
+  const { removalTemplateBody, placeholder } = deriveRemovalTemplate(
+    base,
+    [...targets, ...plan.dormant],
+    plan.stackName,
+  );
   if (plan.repair === "forget") return { body: removalTemplateBody, placeholder };
   const marked = setOutput(removalTemplateBody, REPAIR_MARKER, `recreate ${targets.join(",")}`);
   return { body: carryingKey(marked, key), placeholder };

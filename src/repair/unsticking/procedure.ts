@@ -1,10 +1,12 @@
+import { findLatestOperation } from "../../aws/find-operation.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
-import { failed } from "../../core/errors.ts";
+import { failed, refused } from "../../core/errors.ts";
 import { advise, type Finding } from "../../core/finding.ts";
+import { namesAnd } from "../../core/words.ts";
 import { detectDrift } from "../../diagnosis/detect-drift.ts";
 import { revertCommand } from "../../diagnosis/mend.ts";
-import { settledStack } from "../attempts.ts";
+import { outcomeOfStep, settledStack } from "../attempts.ts";
 import { driftFindings, resultWith } from "../drift-check.ts";
 import type { UnstickRecord } from "../journal/record.ts";
 import type { RepairResult } from "../options.ts";
@@ -29,11 +31,14 @@ export function unstickProcedure(record: UnstickRecord): Procedure<UnstickRecord
     name: "unstick",
     title: own(WAYS_OUT, record.stuckIn)?.title ?? "",
     async apply(run) {
-      let endedAs: string | undefined;
+      const last = run.record.attempts.at(-1)?.step;
+      // An earlier command may have been cut off while its operation ran, and the stack's status can trail that.
+      let endedAs = last && last !== "delete-nested" ? (await outcomeOfStep(run, last))?.status : undefined;
       for (let round = 0; round < MOST_ROUNDS; round++) {
         const stack = await settledStack(run, endedAs);
         const way = own(WAYS_OUT, stack.status);
         if (!way) return undefined;
+        await requireSameTrouble(run, stack);
         endedAs = await way.move(run, stack);
       }
       throw failed("STILL_STUCK", `${record.stackName} is still stuck after ${MOST_ROUNDS} rounds.`);
@@ -41,11 +46,27 @@ export function unstickProcedure(record: UnstickRecord): Procedure<UnstickRecord
   };
   return {
     name: "unstick",
-    effects: [],
+    effects:
+      record.failing.length > 0 && record.stuckIn !== "UPDATE_FAILED"
+        ? [
+            `${namesAnd(record.failing, "has", "have")} failed. What fails again is left as it is, if you agree.`,
+          ]
+        : [],
     steps: [step],
     conclude,
     isUntouched: async (run) => run.record.leftBehind.length === 0,
   };
+}
+
+/** What was agreed to for one failure says nothing of the next. */
+async function requireSameTrouble({ record, session }: Run<UnstickRecord>, stack: LiveStack): Promise<void> {
+  const [first] = (await findLatestOperation(session.context.aws, stack.id)) ?? [];
+  const isOurs = record.attempts.some(({ token }) => token === first?.requestId);
+  if (!first || isOurs || first.eventId === record.stuckSince) return;
+  throw refused("STACK_CHANGED", `Someone else has acted on ${stack.name} since this repair began.`, {
+    evidence: [`${first.status} at ${first.timestamp}, which left it ${stack.status}`],
+    ...advise("Give this one up, and begin again:", session.command("abandon"), session.command("unstick")),
+  });
 }
 
 async function conclude(run: Run<UnstickRecord>): Promise<RepairResult> {
@@ -78,7 +99,7 @@ async function checkSkipped({ record, session }: Run<UnstickRecord>, stack: Live
   const paths = unchecked.map(({ path }) => path);
   const finding = {
     code: "SKIPPED_UNCHECKED",
-    message: `${paths.join(", ")} was skipped, and may still have the failed update's values.`,
+    message: `${namesAnd(paths, "was", "were")} skipped, and may still have the failed update's values.`,
     evidence: unchecked.map(({ path, reason }) => `${path}: ${reason}`),
     ...advise(
       "If it cannot be updated any more, use repair recreate. Otherwise this sets the template's values in place:",

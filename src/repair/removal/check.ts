@@ -1,0 +1,54 @@
+import { StackwrightError } from "../../core/errors.ts";
+import { advise } from "../../core/finding.ts";
+import { unwrapped } from "../../diagnosis/operation-summary.ts";
+import { probeResource } from "../../diagnosis/probe.ts";
+import { outcomeOfStep } from "../attempts.ts";
+import type { RemovalRecord } from "../journal/record.ts";
+import type { Run } from "../run.ts";
+import type { Step } from "../runner.ts";
+
+export const checkStep: Step<RemovalRecord> = {
+  name: "check",
+  title: "Check that nothing was left behind",
+  apply: requireNoOrphan,
+};
+
+/** Cleanup cannot fail an update: what it could not delete just leaves the stack, and keeps its name. */
+async function requireNoOrphan(run: Run<RemovalRecord>): Promise<undefined> {
+  const { context, command, stackName, options } = run.session;
+  const outcome = await outcomeOfStep(run, "remove");
+  const undeleted = [...(outcome?.orphans ?? []), ...(outcome?.retained ?? [])];
+  // Without the removal's events, every resource is in doubt.
+  const doubts = run.record.resources.flatMap((resource) => {
+    if (!outcome) return [{ ...resource, path: resource.logicalId, why: "no event tells" }];
+    return undeleted
+      .filter(({ path }) => path.split("/")[0] === resource.logicalId)
+      .map((fact) => ({ ...resource, ...fact, why: fact.reason ?? fact.status }));
+  });
+  const probed = await Promise.all(
+    doubts.map(async (doubt) => ({ ...doubt, state: (await probeResource(context.aws, doubt)).state })),
+  );
+  const unprovable = probed.filter(({ state }) => state === "unknown").map(({ path }) => path);
+  const orphans = probed.filter(
+    ({ path, state }) => state === "present" || (state === "unknown" && !options.assumeGone?.includes(path)),
+  );
+  if (orphans.length === 0) return undefined;
+  const resume =
+    unprovable.length > 0
+      ? advise(
+          "Delete it by hand. AWS cannot confirm that, so then say so:",
+          command("resume", "--assume-gone", ...unprovable),
+        )
+      : advise("Delete it by hand, then go on:", command("resume"));
+  const giveUp = advise(
+    "Or keep it: give the repair up, then bring it back with repair adopt:",
+    command("abandon"),
+  );
+  throw new StackwrightError("attention", {
+    code: "ORPHANED",
+    message: `${orphans.map(({ path }) => path).join(", ")} left ${stackName} but may still exist, and a new one would collide with it.`,
+    evidence: orphans.map(({ path, physicalId, why }) => `${path} (${physicalId}): ${unwrapped(why)}`),
+    remedy: `${resume.remedy}\n${giveUp.remedy}`,
+    commands: resume.commands,
+  });
+}
