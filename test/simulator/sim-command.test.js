@@ -45,7 +45,7 @@ test.each([
   ],
   ["resources:\n  Db: { seconds: soon }", ":2:9: resources.Db.seconds: Invalid input: expected number"],
   ["deny:\n  - ecs:*\n  - logs", ":3:5: deny[1]: Expected an IAM action"],
-  ["deny: []\ndeny: []", ":2:1: Map keys must be unique."],
+  ["deny: []\ndeny: []", ":2:1: duplicate key deny"],
   ["- images", ":1:1: Invalid input: expected object"],
 ])("the scenario %j is refused with its place and cause", (text, message) => {
   const file = tempFile("scenario.yaml", text);
@@ -55,6 +55,9 @@ test.each([
 test("a scenario reads the same as PowerShell saves it, and may be empty", () => {
   const saved = Buffer.from("\ufeffimages:\r\n  constructor: { exitCode: 1 }  \r\n", "utf16le");
   expect(readScenario(tempFile("a.yaml", saved)).images.constructor).toEqual({ exitCode: 1 });
+  expect(readScenario(tempFile("c.json", '{\n\t"resourceSeconds": 0.50\n}'))).toEqual({
+    resourceSeconds: 0.5,
+  });
   expect(readScenario(tempFile("b.yaml", "# nothing goes wrong\n"))).toEqual({});
 });
 
