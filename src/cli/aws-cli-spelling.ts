@@ -23,7 +23,7 @@ const DEPLOY = [
 const FLAGS = [...GLOBAL_WITH_VALUE, ...GLOBAL_SWITCHES, ...DEPLOY];
 
 /**
- * Rewrites what the AWS CLI allows in a deploy: a unique prefix of a flag, and global flags before the command.
+ * Rewrites what the AWS CLI allows: global flags before the command, and in a deploy a unique prefix of a flag.
  * Only its own flags can be shortened, so that no flag of ours ever makes a script's spelling ambiguous.
  */
 export function fromAwsCliSpelling(given: string[]): string[] {
@@ -32,11 +32,15 @@ export function fromAwsCliSpelling(given: string[]): string[] {
   for (;;) {
     const [, name = "", value] = /^--([^=]+)(=)?/.exec(words[at] ?? "") ?? [];
     if (GLOBAL_WITH_VALUE.includes(name)) at += value ? 1 : 2;
-    else if (GLOBAL_SWITCHES.includes(name)) at += 1;
+    else if (GLOBAL_SWITCHES.includes(name) || name === "json") at += 1;
     else break;
   }
   const command = words[at];
-  return command === "deploy" || command === "plan" ? [command, ...words.toSpliced(at, 1)] : given;
+  if (command === "deploy" || command === "plan") return [command, ...words.toSpliced(at, 1)];
+  // Another command's name may be several words long, so the flags go in front of its own first flag.
+  const rest = given.slice(at);
+  const firstFlag = rest.findIndex((word) => word.startsWith("-"));
+  return rest.toSpliced(firstFlag < 0 ? rest.length : firstFlag, 0, ...given.slice(0, at));
 }
 
 function spelledOut(word: string): string {

@@ -18,6 +18,8 @@ test.each([
     "deploy --s3 b --output json --outputs-file o --parameters A=1",
     "deploy --s3 b --output json --outputs-file o --parameters A=1",
   ],
+  ["--json --region r repair status s", "repair status s --json --region r"],
+  ["--json local agent start a -- b", "local agent start a --json -- b"],
   ["local agent start a -- deploy --temp", "local agent start a -- deploy --temp"],
 ])("%s is read as %s", (typed, meant) => {
   expect(fromAwsCliSpelling(typed.split(" ")).join(" ")).toBe(meant);
