@@ -3,6 +3,7 @@ import { CloudFormationClient } from "@aws-sdk/client-cloudformation";
 import type { MiddlewareStack } from "@smithy/types";
 import type { Clock } from "../core/clock.ts";
 import type { Command } from "../core/finding.ts";
+import { createMasker, type Masker } from "../core/mask.ts";
 import { recordAction } from "./aws-errors.ts";
 import { type ConnectOptions, configure } from "./configuration.ts";
 import type { AwsOptions } from "./options.ts";
@@ -18,6 +19,7 @@ export type CredentialSource = NonNullable<AwsOptions["credentials"]>;
 /** What all the connections of one run have in common. */
 interface Shared {
   clock: Clock;
+  masker: Masker;
   options: AwsOptions;
   transport: Transport;
   hasCustomEndpoint: boolean;
@@ -46,15 +48,25 @@ export class Aws {
   readonly region: string;
   readonly signal: AbortSignal;
   readonly clock: Clock;
+  /** Whoever reads a secret from AWS tells it. */
+  readonly masker: Masker;
   readonly #shared: Shared;
   readonly #scope: Scope;
   readonly #clients = new Map<string, unknown>();
   readonly #deputies = new Map<Duty, Aws>();
 
   /** @internal */
-  static async connect(options: ConnectOptions, clock: Clock, signal: AbortSignal): Promise<Aws> {
+  static async connect(
+    options: ConnectOptions,
+    clock: Clock,
+    signal: AbortSignal,
+    masker = createMasker(),
+  ): Promise<Aws> {
     const { region, credentials, ...network } = await configure(options, signal);
-    return new Aws({ clock, options, ...network, budgets: new Map() }, { region, credentials, signal });
+    return new Aws(
+      { clock, masker, options, ...network, budgets: new Map() },
+      { region, credentials, signal },
+    );
   }
 
   private constructor(shared: Shared, scope: Scope) {
@@ -65,6 +77,7 @@ export class Aws {
     // Every request and wait in flight listens to it.
     setMaxListeners(0, scope.signal);
     this.clock = shared.clock;
+    this.masker = shared.masker;
   }
 
   /** @internal */

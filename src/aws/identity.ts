@@ -28,11 +28,12 @@ async function askWhoCalls(aws: Aws): Promise<string> {
 
 /** A stack's own ARN proves the account, which saves a call when the stack exists. */
 export async function announceTarget(
-  { aws, emit }: Context<TargetEvent>,
+  { aws, emit, masker }: Context<TargetEvent>,
   stack: { name: string; id?: string },
   expectAccount: string | undefined,
 ): Promise<void> {
   const { account } = parseArn(stack.id ?? (await callerArn(aws)));
+  for (const text of [stack.name, account, aws.region]) masker.spare(text);
   if (expectAccount !== undefined && expectAccount !== account) {
     throw refused("WRONG_ACCOUNT", `These credentials are for account ${account}, not ${expectAccount}.`, {
       remedy: "Nothing was changed. Pass the --profile of the account that you meant.",

@@ -40,7 +40,7 @@ export async function runAwsOperation<Event, Result>(
       inTurn(() => unlessAborted(async () => (await options.ask?.(masker.mask(question))) ?? "", signal)));
   let aws: Aws | undefined;
   try {
-    aws = await Aws.connect({ ...options, ask }, clock, signal);
+    aws = await Aws.connect({ ...options, ask }, clock, signal, masker);
     const result = await steps({ aws, masker, ask, emit: (event) => onEvent?.(masker.mask(event)) });
     return masker.mask(result);
   } catch (thrown) {
@@ -68,5 +68,9 @@ function withoutSecrets(error: StackwrightError, masker: Masker): StackwrightErr
   const half = LONGEST_MESSAGE / 2;
   const cut =
     message.length > LONGEST_MESSAGE ? `${message.slice(0, half)} … ${message.slice(-half)}` : message;
-  return new StackwrightError(error.outcome, { ...facts, message: cut });
+  // Steps that leave something running give their own way back.
+  const remedy =
+    facts.remedy ??
+    (error.outcome === "interrupted" ? "To carry on, run the same command again." : undefined);
+  return new StackwrightError(error.outcome, { ...facts, message: cut, remedy });
 }

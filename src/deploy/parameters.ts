@@ -15,12 +15,12 @@ export function parametersToSend(input: DeployInput, live: LiveParameter[]): Cha
   const missing: string[] = [];
   const parameters = Object.entries(input.template.Parameters ?? {}).flatMap(([key, declared]) => {
     const value = own(input.parameters, key);
-    if (value === MASK && isNoEcho(declared)) {
+    if (value === MASK || value?.includes(`:${MASK}@`)) {
       throw invalid(
         "MASKED_PARAMETER",
-        `The value for ${key} is the mask that AWS shows in place of a secret.`,
+        `The value for ${key} holds the mask that is shown in place of a secret.`,
         {
-          remedy: "Leave the parameter out to keep its value.",
+          remedy: "Write the real value, or leave the parameter out to keep the one that it has.",
         },
       );
     }

@@ -3,13 +3,13 @@ import { looksSecret, MASK } from "../core/mask.ts";
 import { callOf, type StaticScope } from "../template/evaluate.ts";
 import { listNameUses } from "../template/references.ts";
 import type { Json } from "../template/template.ts";
-import { isNoEcho } from "./secrets.ts";
+import { isNoEcho, resolvesSecret } from "./secrets.ts";
 
 // The masker knows secrets by their values. These know them by where they stand in a template.
 
 /** Whether what AWS makes of this piece of a template holds a `NoEcho` parameter or a stored secret. */
 export function bearsSecret(value: Json | undefined, { template, parameters }: StaticScope): boolean {
-  if (/\{\{resolve:(secretsmanager|ssm-secure)/.test(JSON.stringify(value ?? null))) return true;
+  if (resolvesSecret(value)) return true;
   return listNameUses(value, ["", ""]).some(
     ({ kind, name }) =>
       kind !== "Condition" && (isNoEcho(own(template.Parameters, name)) || own(parameters, name) === MASK),

@@ -1,10 +1,10 @@
 import type { Context } from "../aws/operation.ts";
 import { getTemplateBody, type LiveStack } from "../aws/stacks.ts";
-import { own } from "../core/data.ts";
+import { isRecord, own } from "../core/data.ts";
 import { MASK, type Masker } from "../core/mask.ts";
 import { parseLiveTemplate } from "../template/parse.ts";
 import { listNameUses } from "../template/references.ts";
-import type { Parameter, Template } from "../template/template.ts";
+import { type Json, type Parameter, resourcesOf, type Template } from "../template/template.ts";
 
 export const isNoEcho = (parameter: Parameter | undefined) =>
   String(parameter?.NoEcho).toLowerCase() === "true";
@@ -19,7 +19,23 @@ export function learnSecrets(masker: Masker, template: Template, given?: Record<
       for (const secret of [String(value), ...parts]) masker.add(secret);
     }
   }
+  for (const { Type, Properties } of resourcesOf(template).values()) {
+    if (Type !== "AWS::ECS::TaskDefinition") continue;
+    for (const name of secretVariables(template, Properties?.ContainerDefinitions))
+      masker.addVariableName(name);
+  }
 }
+
+/** The containers' variables that CloudFormation fills with a secret. ECS shows their values in full. */
+function secretVariables(template: Template, value: Json | undefined): string[] {
+  if (typeof value !== "object" || value === null) return [];
+  if (!isRecord(value) || typeof value.Name !== "string" || value.Value === undefined)
+    return Object.values(value).flatMap((inner) => secretVariables(template, inner));
+  return usesNoEcho(template, value.Value) || resolvesSecret(value.Value) ? [value.Name] : [];
+}
+
+export const resolvesSecret = (value: Json | undefined) =>
+  /\{\{resolve:(secretsmanager|ssm-secure)/.test(JSON.stringify(value ?? null));
 
 /** Reads the template of a stack or change set that is not ours, for the secrets that it declares. */
 export async function learnLiveSecrets(
@@ -47,7 +63,10 @@ export function safeOutputs(stack: LiveStack, template: Template | undefined): R
   return Object.fromEntries(stack.outputs.map(({ key, value }) => [key, isSafe(key) ? value : MASK]));
 }
 
-function revealsSecret(template: Template, output: string): boolean {
-  const uses = listNameUses(own(template.Outputs, output), ["Outputs", output]);
+const revealsSecret = (template: Template, output: string) =>
+  usesNoEcho(template, own(template.Outputs, output));
+
+function usesNoEcho(template: Template, value: unknown): boolean {
+  const uses = listNameUses(value, ["", ""]);
   return uses.some(({ kind, name }) => kind !== "Condition" && isNoEcho(own(template.Parameters, name)));
 }

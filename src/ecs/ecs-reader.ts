@@ -17,6 +17,7 @@ import {
 } from "@aws-sdk/client-ecs";
 import type { Aws } from "../aws/connection.ts";
 import { batches, groupBy } from "../core/data.ts";
+import type { Masker } from "../core/mask.ts";
 import type { Access } from "./access.ts";
 
 export interface ServiceAddress {
@@ -29,11 +30,13 @@ export interface ServiceAddress {
 export class EcsReader {
   readonly #client: ECSClient;
   readonly #access: Access;
+  readonly #masker: Masker;
   readonly #definitions = new Map<string, TaskDefinition>();
 
   constructor(aws: Aws, access: Access) {
     this.#client = aws.client("ecs", ECSClient);
     this.#access = access;
+    this.#masker = aws.masker;
   }
 
   /** An old-format ARN lacks the cluster, so each is asked. Such an ARN can fit services in several. */
@@ -110,6 +113,9 @@ export class EcsReader {
         this.#client.send(command),
       );
       if (reply?.taskDefinition) this.#definitions.set(arn, reply.taskDefinition);
+      // An application may log its environment, which can hold secrets that we were never given.
+      for (const { environment = [] } of reply?.taskDefinition?.containerDefinitions ?? [])
+        this.#masker.addVariables(environment.map(({ name = "", value = "" }) => [name, value]));
     }
     return this.#definitions.get(arn);
   }

@@ -183,5 +183,13 @@ test("a NoEcho value is masked in events, errors and outputs, also when it is on
   ];
   expect(runs.map(({ outcome }) => outcome)).toEqual(["succeeded", "unchanged", "succeeded", "succeeded"]);
   expect(JSON.stringify(runs)).not.toContain(secret);
-  expect((await aws.deploy(template("b"), { parameters: { Key: "****" } })).code).toBe("MASKED_PARAMETER");
 });
+
+test.each(["****", "pg://me:****@db"])(
+  "%s, pasted from a suggested command, is never deployed",
+  async (Url) => {
+    const aws = await useAccount();
+    const template = { ...named("a"), Parameters: { Url: { Type: "String" } } };
+    expect((await aws.deploy(template, { parameters: { Url } })).code).toBe("MASKED_PARAMETER");
+  },
+);

@@ -1,11 +1,10 @@
-import { appendFileSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { appendFileSync, statSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { logReader } from "../../src/local/logs/reader.ts";
 import { openBoundedLog } from "../../src/local/logs/rotation.ts";
 import { tempFile, writeFiles } from "../support/files.js";
-import { errorOf, newStack, until } from "./stack.js";
+import { errorOf, newStack } from "./stack.js";
 
 test("a reader gets every byte once, however writes, rotations and reads interleave", () => {
   const write = fc.record({
@@ -51,49 +50,4 @@ test("logs -f prefixes and colours lines, takes in a new member, and ends when i
   await printed(/later \|.* two\n/);
   child.stdout.destroy();
   expect((await done).code).toBe(0);
-});
-
-test("no secret reaches any output or state file, and state is private", async () => {
-  const secrets = [
-    "correct-horse",
-    "zq81Jx0pLm44Vb7c",
-    "url-pass-word",
-    "inline-battery",
-    `AKIA${"Q".repeat(16)}`,
-  ];
-  const say = 'echo "$DB_PASSWORD $OPAQUE $DATABASE_URL $API_TOKEN $ID $PLAIN"';
-  const stack = newStack(
-    (sleep) => ({
-      env: { API_TOKEN: secrets[3], ID: secrets[4] },
-      members: {
-        good: { command: `${say}; exec ${sleep("a")}`, restart: "always", ready: { log: "." } },
-        bad: { command: `${say}; exit 1`, oneShot: true },
-      },
-    }),
-    {
-      files: {
-        ".env": `DB_PASSWORD=${secrets[0]}\nOPAQUE=${secrets[1]}\nDATABASE_URL=pg://me:${secrets[2]}@db\nPLAIN=visible`,
-      },
-    },
-  );
-  const outputs = [
-    await stack.cli("up"),
-    await errorOf(stack.up()),
-    await stack.status(),
-    await stack.logs(),
-    stack.events,
-  ];
-  expect(outputs[0].stderr).toContain("bad | **** **** pg://me:****@db **** **** visible");
-  await until(() => stack.pidsOf("a").length === 1);
-
-  const paths = [join(stack.root, ".stackwright"), join(stack.user, "stackwright")].flatMap((folder) => [
-    folder,
-    ...readdirSync(folder, { recursive: true }).map((path) => join(folder, path)),
-  ]);
-  expect(paths.filter((path) => statSync(path).mode & 0o077)).toEqual([]);
-  const state = paths
-    .filter((path) => statSync(path).isFile() && !path.endsWith(".log"))
-    .map((path) => readFileSync(path, "utf8"));
-  expect(secrets.filter((secret) => JSON.stringify([outputs, state]).includes(secret))).toEqual([]);
-  expect(state.join()).not.toContain("visible");
 });

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join, normalize, resolve } from "node:path";
+import { namedSecrets } from "../../core/mask.ts";
 import { didYouMean } from "../../core/words.ts";
 import type { Pins, StackDefinition } from "../definition.ts";
 import { pinsOf, type StackJournal } from "../state/journal.ts";
@@ -8,7 +9,7 @@ import type { Path } from "./fields.ts";
 import type { DeclaredMember } from "./grammar.ts";
 import { choosePins, fillText, type PinRequest } from "./inputs.ts";
 import { resolveMember, type Scope } from "./resolve-member.ts";
-import { envFileSecrets, inheritedSecrets, namedSecrets } from "./secrets.ts";
+import { envFileSecrets, inheritedSecrets } from "./secrets.ts";
 import type { StackFile } from "./stack-file.ts";
 
 const DEFAULT_LOG_LIMIT = 10 * 1024 * 1024;

@@ -1,15 +1,4 @@
-import { looksSecret } from "../../core/mask.ts";
-
-const SECRET_SUFFIX = /(^|_)(PASS|PW|SALT|DSN|AUTH|COOKIE)$|_(KEY|PWD)$/i;
-const SETTING = /^(true|false|yes|no|on|off|none|null)$/i;
-
-/** The values to mask: those with a secret's name, and the passwords inside URLs. */
-export function namedSecrets(variables: Iterable<[string, string | undefined]>): string[] {
-  return [...variables].flatMap(([name, value = ""]) => {
-    if (looksSecret(name) || SECRET_SUFFIX.test(name)) return SETTING.test(value) ? [] : [value];
-    return /^\w[\w+.-]*:\/\/[^\s:/@]*:([^\s/]+)@/.exec(value)?.[1] ?? [];
-  });
-}
+import { namedSecrets } from "../../core/mask.ts";
 
 /** The inherited environment is full of settings such as `MAX_TOKENS=100`, so only long values count. */
 export function inheritedSecrets(): string[] {
