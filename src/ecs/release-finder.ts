@@ -1,5 +1,5 @@
-import type { Service, Task } from "@aws-sdk/client-ecs";
-import { startedByRelease, taskOfDepartedRelease, timeOf } from "./adoption.ts";
+import type { Service, ServiceDeploymentBrief, Task } from "@aws-sdk/client-ecs";
+import { oldestFirst, startedByRelease, taskOfDepartedRelease, timeOf } from "./adoption.ts";
 import type { EcsReader, ServiceAddress } from "./ecs-reader.ts";
 import type { Release } from "./rollout.ts";
 import type { ServiceUpdate } from "./service-update.ts";
@@ -15,6 +15,8 @@ export class ReleaseFinder {
   readonly #address: ServiceAddress;
   readonly #feed: StoppedTaskFeed;
   #searchedFor: ServiceUpdate | undefined;
+  /** A deployment made after this belongs to a later record, such as a rollback that no event has told of yet. */
+  #latestStart = Infinity;
 
   constructor(reader: EcsReader, address: ServiceAddress, feed: StoppedTaskFeed) {
     this.#reader = reader;
@@ -25,22 +27,20 @@ export class ReleaseFinder {
   /** Gives the stopped tasks that it had to take from the feed. */
   async search(update: ServiceUpdate, service: Service): Promise<Task[]> {
     const listed = startedByRelease(update, service.deployments);
-    if (listed && !this.release?.id) {
-      this.release = {
-        id: listed.id,
-        createdAt: timeOf(listed.createdAt),
-        taskDefinition: listed.taskDefinition,
-      };
-    }
     // With no fresh deployment in sight, the past is searched only when CloudFormation has said something new.
-    const isNews = this.#searchedFor !== update;
+    const isDue = !this.recordArn && (listed !== undefined || this.#searchedFor !== update);
     this.#searchedFor = update;
-    if (this.recordArn || !(listed || isNews)) return [];
-
-    const records = await this.#reader.recordsSince(this.#address, update.release.since);
+    const records = isDue ? await this.#reader.recordsSince(this.#address, update.release.since) : undefined;
     const record = startedByRelease(update, records);
-    this.recordArn = record?.serviceDeploymentArn;
-    if (this.release || (records && !record && !isDeleted(service))) return [];
+    if (record) {
+      this.recordArn = record.serviceDeploymentArn;
+      this.#latestStart = halfwayToNext(record, records);
+    }
+    if (listed && !this.release?.id && timeOf(listed.createdAt) <= this.#latestStart) {
+      const { id, taskDefinition, createdAt } = listed;
+      this.release = { id, taskDefinition, createdAt: timeOf(createdAt) };
+    }
+    if (!isDue || this.release || (records && !record && !isDeleted(service))) return [];
     // The record can come a moment before the deployment, which the next look will then find.
     if (record?.status === "PENDING" || record?.status === "IN_PROGRESS") {
       this.#searchedFor = this.recordArn = undefined;
@@ -60,4 +60,14 @@ export class ReleaseFinder {
     };
     return tasks;
   }
+}
+
+/** ECS makes a deployment and its record at about the same time, and neither names the other. */
+function halfwayToNext(
+  record: ServiceDeploymentBrief,
+  records: ServiceDeploymentBrief[] | undefined,
+): number {
+  const start = timeOf(record.createdAt);
+  const next = oldestFirst(records).find(({ createdAt }) => timeOf(createdAt) > start);
+  return next ? (start + timeOf(next.createdAt)) / 2 : Infinity;
 }

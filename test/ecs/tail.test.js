@@ -136,6 +136,19 @@ describe("adoption", () => {
     ]);
   });
 
+  test("CloudFormation's rollback is not taken for the release while the events of it are late", async () => {
+    const ecs = await useScriptedEcs({
+      service: { deployments: [steady(3, 90, { taskDefinition: revision(1) })] },
+      records: [record("STOPPED", 11), record("SUCCESSFUL", 90)],
+      tasks: [crashed(2)],
+    });
+    ecs.serviceEvent("UPDATE_IN_PROGRESS", 10);
+    await ecs.polls();
+    expect(await ecs.tail.finalise({ deploySucceeded: false })).toMatchObject([
+      { success: false, taskDefinition: revision(2), failures: [{ count: 1 }] },
+    ]);
+  });
+
   test("the tasks of a service that a failed create deleted are found through its cluster", async () => {
     const tasks = [crashed(2), crashed(7, { group: "service:other", createdAt: at(12) })];
     const ecs = await useScriptedEcs({ service: { status: "INACTIVE", deployments: [] }, tasks });
