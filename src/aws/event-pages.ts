@@ -9,8 +9,10 @@ import { NESTED_STACK } from "./stack-status.ts";
 export async function* eventPages(aws: Aws, StackName: string, path = ""): AsyncGenerator<ResourceEvent[]> {
   const fetchPage = (NextToken?: string) =>
     aws.cloudFormation.send(new DescribeStackEventsCommand({ StackName, NextToken }));
-  for await (const page of pages(fetchPage))
-    yield (page.StackEvents ?? []).map((event) => toEvent(event, path));
+  for await (const { StackEvents = [] } of pages(fetchPage)) {
+    // The status is optional, and an event without one must not pass for the end of an operation.
+    yield StackEvents.filter((event) => event.ResourceStatus).map((event) => toEvent(event, path));
+  }
 }
 
 function toEvent(event: StackEvent, stackPath: string): ResourceEvent {

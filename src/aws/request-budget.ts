@@ -7,7 +7,9 @@ const BURST = 50;
 const RECOVERY_PER_SUCCESS = 0.2;
 
 /** Throttling is weather, and is waited out for minutes. A service that stays broken is reported in seconds. */
-const RETRIES = { THROTTLING: 30, TRANSIENT: 8, SERVER_ERROR: 8, CLIENT_ERROR: 0 };
+const RETRIES = { THROTTLING: 30, TRANSIENT: 8, SERVER_ERROR: 8 };
+/** A run that has lasted earns a retry more for each backoff's worth of its age, so that an outage does not end it. */
+const MOST_EARNED_RETRIES = 60;
 const FIRST_BACKOFF_MS = 50;
 const LONGEST_BACKOFF_MS = 5_000;
 
@@ -19,12 +21,16 @@ export class RequestBudget {
   readonly #clock: Clock;
   #perSecond = MOST_PER_SECOND;
   #tokens = BURST;
+  readonly #madeAt: number;
+  #answeredAt: number;
   #refilledAt: number;
   #throttledAt = Number.NEGATIVE_INFINITY;
 
   constructor(clock: Clock) {
     this.#clock = clock;
-    this.#refilledAt = clock.now();
+    this.#madeAt = clock.now();
+    this.#answeredAt = this.#madeAt;
+    this.#refilledAt = this.#madeAt;
   }
 
   /** The SDK still classifies errors and runs the loop. Its own quota runs dry during a long wait. */
@@ -37,16 +43,22 @@ export class RequestBudget {
       acquireInitialRetryToken: () => tokenFor(0),
       refreshRetryTokenForRetry: async (token, { errorType, error }) => {
         const retries = token.getRetryCount();
-        if (retries >= RETRIES[errorType]) throw error;
+        if (errorType === "CLIENT_ERROR" || retries >= RETRIES[errorType] + this.#earnedRetries())
+          throw error;
         if (errorType === "THROTTLING") this.#slowDown();
         const backoffMs = Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** retries);
         await this.#clock.sleep((backoffMs * (1 + Math.random())) / 2, signal);
         return tokenFor(retries + 1);
       },
       recordSuccess: () => {
+        this.#answeredAt = this.#clock.now();
         this.#perSecond = Math.min(MOST_PER_SECOND, this.#perSecond + RECOVERY_PER_SUCCESS);
       },
     };
+  }
+
+  #earnedRetries(): number {
+    return Math.min(MOST_EARNED_RETRIES, Math.floor((this.#answeredAt - this.#madeAt) / LONGEST_BACKOFF_MS));
   }
 
   async #take(signal: AbortSignal): Promise<void> {

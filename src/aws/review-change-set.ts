@@ -27,6 +27,8 @@ export interface ChangeSetRequest {
   template: { body: string } | { url: string } | "previous";
   /** Compares with the real resources too, so it can touch any that drifted. Never for a targeted repair. */
   revertsDrift?: boolean;
+  /** Leaves what happens inside nested stacks unplanned. */
+  isShallow?: boolean;
   /** A parameter with no value keeps the one that it has. */
   parameters: Array<{ key: string; value?: string }>;
   capabilities: string[];
@@ -150,7 +152,7 @@ async function create(
     Tags: tags && Object.entries(tags).map(([Key, Value]) => ({ Key, Value })),
     NotificationARNs: request.notificationArns,
     RoleARN: request.roleArn,
-    IncludeNestedStacks: type === "UPDATE",
+    IncludeNestedStacks: type === "UPDATE" && !request.isShallow,
     // Express mode reports resources complete before they are ready, or gone.
     DeploymentConfig: { Mode: "STANDARD" },
     ResourcesToImport: imports?.map(({ logicalId, resourceType, identifier }) => ({

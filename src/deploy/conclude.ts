@@ -14,7 +14,7 @@ export function conclude(context: StackContext, followed: Followed): StackReport
   if (!reachedGoal(start, end)) {
     throw failed(
       followed.wasCancelled || followed.cancelReason ? "UPDATE_CANCELLED" : "STACK_FAILED",
-      headline(followed),
+      `${headline(followed)}${likelyCauses(report.services)}`,
       {
         evidence: report.rollbackFailures.map((fact) => `While rolling back: ${describeFact(fact)}`),
         ...wayOutOf(aws, report.stack, report.status, report.cause),
@@ -30,7 +30,7 @@ export function conclude(context: StackContext, followed: Followed): StackReport
   const services = reverted.map(({ service }) => service).join(", ");
   throw failed(
     "ROLLOUT_FAILED",
-    `${report.stack} is ${report.status}, but the new revision of ${services} is not running.`,
+    `${report.stack} is ${report.status}, but the new revision of ${services} is not running.${likelyCauses(reverted)}`,
     {
       ...REVERTED_SERVICE_ADVICE,
       details: report,
@@ -40,6 +40,14 @@ export function conclude(context: StackContext, followed: Followed): StackReport
 
 export function noteOrphans({ aws, emit }: StackContext, { stack, orphans }: StackReport): void {
   if (orphans.length > 0) emit({ type: "notice", stack, ...orphanFinding(aws, orphans) });
+}
+
+/** CloudFormation says only that a service did not settle. The last line of a log should say why. */
+function likelyCauses(services: StackReport["services"]): string {
+  const causes = services.flatMap(({ success, failures: [commonest] }) =>
+    success || !commonest ? [] : ` ${commonest.message}`,
+  );
+  return [...new Set(causes)].join("");
 }
 
 function headline({ report, wasCancelled, cancelReason }: Followed): string {

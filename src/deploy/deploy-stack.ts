@@ -26,6 +26,7 @@ import { rethrowForeseen } from "./present-plan.ts";
 import { changeProtection } from "./protection.ts";
 import { tokenWithReceipt } from "./receipt.ts";
 import { waitUntilSettled } from "./settle.ts";
+import { withShallowFallback } from "./shallow-plan.ts";
 import { hasCurrentSsmValues, type Survey, surveyStack } from "./survey.ts";
 import { changesNothing, isSameButForSsm } from "./unchanged.ts";
 
@@ -57,6 +58,7 @@ export async function deployStack(
 ): Promise<StackResult> {
   const { stackName, terminationProtection: isWanted } = input;
   learnSecrets(context.masker, input.template, input.parameters);
+  for (const nested of input.nestedTemplates?.values() ?? []) learnSecrets(context.masker, nested);
   for (const finding of unknownParameters(input))
     context.emit({ type: "notice", stack: stackName, ...finding });
 
@@ -93,15 +95,22 @@ async function applyTemplate(
 
   const basis = deployed?.stack;
   const token = tokenWithReceipt(input.body);
-  return reviewChangeSet(
-    aws,
-    { ...request, basis, name: policy.repair?.token, revertsDrift: policy.revertDrift },
-    async (changeSet, keep) => {
-      if (basis && changesNothing(changeSet, input, deployed)) return unchanged(basis, input);
-      const approve = (plan: Plan) => requireApproval(context, input, plan, policy.requireApproval);
-      return carryOut(context, changeSet, keep, { ...deployed, template }, { ...policy, token }, approve);
-    },
-  ).catch((error: unknown) => rethrowForeseen(context, error, { ...input, live: basis }, policy));
+  const review = (isShallow: boolean) =>
+    reviewChangeSet(
+      aws,
+      { ...request, basis, isShallow, name: policy.repair?.token, revertsDrift: policy.revertDrift },
+      async (changeSet, keep) => {
+        if (basis && changesNothing(changeSet, input, deployed)) return unchanged(basis, input);
+        const approve = (plan: Plan) => requireApproval(context, input, plan, policy.requireApproval);
+        return carryOut(context, changeSet, keep, { ...deployed, template }, { ...policy, token }, approve);
+      },
+    );
+  // A create plans no nested stack anyway, and a repair has journaled the name of its one change set.
+  const reviewed =
+    isUncreated(basis) || policy.repair ? review(false) : withShallowFallback(context, input, review);
+  return reviewed.catch((error: unknown) =>
+    rethrowForeseen(context, error, { ...input, live: basis }, policy),
+  );
 }
 
 /** The stack once it is at rest and able to take a change set, with the account named. */

@@ -1,4 +1,5 @@
 import { stackNameOf } from "../aws/arn.ts";
+import type { Aws, CredentialSource } from "../aws/connection.ts";
 import { withWayBack } from "../aws/explain-error.ts";
 import { findMarkedOperation, type OperationEvents, type OperationMark } from "../aws/find-operation.ts";
 import type { Context } from "../aws/operation.ts";
@@ -8,8 +9,10 @@ import { overtaken } from "../aws/review-change-set.ts";
 import { isCleaningUp } from "../aws/stack-status.ts";
 import { failed } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
+import type { NoticeEvent } from "../core/operation.ts";
 import { easeOff, poll } from "../core/poll.ts";
 import { OperationTracker } from "../diagnosis/operation-summary.ts";
+import type { EcsEvent } from "../ecs/events.ts";
 import { createEcsDeploymentTail } from "../ecs/tail.ts";
 import type { StackEvent, StackReport } from "./events.ts";
 import { followDelayMs } from "./pace.ts";
@@ -79,7 +82,12 @@ export async function follow(
   const { start } = reader;
   const stack = stackNameOf(start.stackId);
   const tracker = new OperationTracker();
-  const tail = createEcsDeploymentTail({ aws: aws.reader, emit: (event) => emit({ ...event, stack }) });
+  const tail = createEcsDeploymentTail({
+    aws: aws.reader,
+    emit(event) {
+      if (!isRepeatedDenial(aws.reader, event)) emit({ ...event, stack });
+    },
+  });
   const begun = new Set<string>();
   let lastEventAt = aws.clock.now();
 
@@ -122,6 +130,17 @@ export async function follow(
   } finally {
     tail.stop();
   }
+}
+
+const denials = new WeakMap<CredentialSource, Set<string>>();
+
+/** One command may follow many operations, and what an identity may not read is the same for all of them. */
+function isRepeatedDenial({ credentials }: Aws, event: EcsEvent | NoticeEvent): boolean {
+  if (event.type !== "notice" || event.code !== "ECS_PERMISSION_MISSING") return false;
+  const told = denials.get(credentials) ?? new Set<string>();
+  const isRepeat = told.has(event.message);
+  denials.set(credentials, told.add(event.message));
+  return isRepeat;
 }
 
 /** Each operation aims at the completion of what it began: a blocked delete ends in `UPDATE_COMPLETE`. */

@@ -1,6 +1,7 @@
 import { stackNameOf } from "../aws/arn.ts";
 import type { Aws } from "../aws/connection.ts";
 import { deleteStack } from "../aws/mutations.ts";
+import { requireSameStack } from "../aws/review-change-set.ts";
 import { IN_REVIEW, isBusy, isStable } from "../aws/stack-status.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { refused, StackwrightError } from "../core/errors.ts";
@@ -39,7 +40,9 @@ export function requireNoOpenRepair(aws: Aws, stack: LiveStack | undefined): voi
   if (finding) throw new StackwrightError("refused", finding);
 }
 
-export function deleteFailedShell(context: StackContext, stack: LiveStack): Promise<unknown> {
+export async function deleteFailedShell(context: StackContext, stack: LiveStack): Promise<unknown> {
+  // Uploads take a while. Deleting what another deploy has deleted since starts nothing that we could follow.
+  await requireSameStack(context.aws, stack);
   const message = `The first attempt to create ${stack.name} failed and left it empty. Deleting it to start again.`;
   context.emit({ type: "notice", stack: stack.name, code: "REPLACING_FAILED_STACK", message });
   return whileStackRuns(context, stack.name, async () =>

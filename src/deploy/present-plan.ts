@@ -26,7 +26,13 @@ export async function presentPlan(
     const stacks = await readStackChanges(aws, changeSet, known);
     const sourceFlags = sourceFlagsOf(policy, stacks[0].after.template, known.stack);
     const foresight = await foresee(
-      { aws, stacks, sourceFlags, deployedFirst: policy.deployedFirst },
+      {
+        aws,
+        stacks,
+        sourceFlags,
+        deployedFirst: policy.deployedFirst,
+        followsRollouts: policy.goal === "execute",
+      },
       policy.skipCheck ?? [],
     );
     return { changes: plannedChanges(changeSet, stacks), ...foresight };

@@ -4,11 +4,11 @@ import { messageOf } from "../core/errors.ts";
 import type { NoticeEvent } from "../core/operation.ts";
 
 const LOST_WITHOUT = {
-  "ecs:DescribeServices": "the rollout cannot be shown",
+  "ecs:DescribeServices": "services cannot be checked and their rollouts cannot be shown",
   "ecs:ListClusters": "the rollout of a service with an old-format ARN cannot be shown",
   "ecs:ListTasks": "stopped tasks cannot be shown",
   "ecs:DescribeTasks": "stopped tasks cannot be shown",
-  "ecs:DescribeTaskDefinition": "container logs cannot be found",
+  "ecs:DescribeTaskDefinition": "images cannot be checked and container logs cannot be found",
   "ecs:ListServiceDeployments": "bake time and paused hooks cannot be shown",
   "ecs:DescribeServiceDeployments": "bake time and paused hooks cannot be shown",
   "ecs:DescribeServiceRevisions": "the revision that was rolled back cannot be named",

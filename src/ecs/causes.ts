@@ -152,7 +152,7 @@ const CAUSES: Cause[] = [
     fits: (_, { exitCode }) => exitCode !== undefined,
     message: (who, { exitCode }) =>
       `${who} crashed with exit code ${exitCode}${exitCode === 139 ? " (a segmentation fault)" : ""}.`,
-    remedy: "Fix the error that the application logs, or the environment and secrets that it is given.",
+    remedy: "Correct the error that the application logs, or the environment and secrets that it is given.",
   },
 ];
 

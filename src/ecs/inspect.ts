@@ -88,11 +88,11 @@ export interface RunningRevision {
 export async function readRunningRevision(
   aws: Aws,
   serviceArn: string,
-): Promise<RunningRevision | { reasons: string[] }> {
+): Promise<RunningRevision | { notices: Finding[] }> {
   const { notices, reader, rival, service } = await readService(aws, serviceArn);
   const isFound = !rival && service?.status === "ACTIVE";
   const definition = isFound ? await reader.taskDefinition(service.taskDefinition) : undefined;
-  if (!definition) return { reasons: notices.map(({ message }) => message.replace(/, so .*/, ".")) };
+  if (!definition) return { notices };
   const containers = definition.containerDefinitions ?? [];
   return {
     images: new Map(containers.map(({ name = "", image = "" }) => [name, image])),

@@ -94,6 +94,8 @@ export class Supervisor {
     const others = tasks.filter(({ startedBy }) => startedBy !== release.id);
     await this.#announce("release", release);
     await this.#weigh("release", ofRelease, update, horizon);
+    // The record outlasts the deployment, which may be gone before its last failure was seen.
+    this.#evidence.release.addCounts({ failedTasks: this.#record?.deploymentCircuitBreaker?.failureCount });
     if (!rollback) this.#showRelease(release);
     this.#narrator.ended("release", standing);
     if (rollback) {

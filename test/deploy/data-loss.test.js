@@ -137,3 +137,18 @@ test("what reads a nested stack's output is at risk only when that output can ch
   await child("renamed");
   expect((await aws.deploy(stackOf({ Names, Orders, Extra: topic() }))).outcome).toBe("refused");
 });
+
+test("nested stacks that AWS cannot plan still deploy, with all their data counted as at risk", async () => {
+  const aws = await useAccount();
+  const Data = await aws.nested("data", { Resources: { Orders: table() } });
+  const Outputs = { Url: { Value: Data.Properties.TemplateURL, Export: { Name: "url" } } };
+  await aws.deploy({ Resources: { Alerts: topic() }, Outputs }, { stackName: "base" });
+  Data.Properties.TemplateURL = { "Fn::ImportValue": "url" };
+  await aws.deploy({ Resources: { Data } });
+  const next = { Resources: { Data, Alerts: topic() } };
+  expect(await aws.deploy(next)).toMatchObject({ code: "DATA_LOSS" });
+  const { outcome, events } = await aws.deploy(next, { allowDataLoss: ["Data/Orders"] });
+  expect(outcome).toBe("succeeded");
+  expect(events).toContainEqual(expect.objectContaining({ code: "NESTED_NOT_PLANNED" }));
+  expect(await aws.changeSets()).toEqual([]);
+});

@@ -1,14 +1,13 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { fastClock } from "../support/clock.js";
-import { startFaultProxy } from "../support/fault-proxy.js";
-import { topic, useAccount } from "../support/stacks.js";
+import { useFaultProxy } from "../support/simulator.js";
+import { STAGING_BUCKET, topic, useAccount } from "../support/stacks.js";
 
 const named = (DisplayName) => ({ Resources: { Alerts: topic({ DisplayName }) } });
 
 async function behindProxy(options) {
   const aws = await useAccount();
-  const proxy = await startFaultProxy(aws.url, options);
-  onTestFinished(() => proxy.close());
+  const proxy = await useFaultProxy(aws, options);
   return { aws, proxy, through: { endpointUrl: proxy.url, clock: fastClock(20) } };
 }
 
@@ -74,7 +73,10 @@ test("an interruption while the change set is made leaves none behind", async ()
   aws.setScenario({ changeSetSeconds: 0.3 });
   const leaving = new AbortController();
   proxy.options.after = ({ action }) => action === "CreateChangeSet" && leaving.abort();
-  expect((await aws.deploy(named("b"), { ...through, signal: leaving.signal })).outcome).toBe("interrupted");
+  expect(await aws.deploy(named("b"), { ...through, signal: leaving.signal })).toMatchObject({
+    outcome: "interrupted",
+    remedy: expect.stringContaining("again"),
+  });
   expect(await aws.changeSets()).toEqual([]);
 });
 
@@ -83,4 +85,28 @@ test("an execution that AWS turns down leaves nothing behind, and nothing to com
   const run = await aws.deploy(named("a"));
   expect(run).toMatchObject({ code: "ACCESS_DENIED", commands: undefined });
   await expect.poll(() => aws.describe().catch(() => "gone")).toBe("gone");
+});
+
+test("a failed first attempt that another deploy has cleared away is not deleted again", async () => {
+  const { aws, proxy, through } = await behindProxy({});
+  aws.setScenario({ resources: { Alerts: { fail: ["create"] } } });
+  await aws.deploy(named("a"));
+  aws.setScenario({});
+  proxy.options.before = ({ action }) => action === "PutObject" && aws.deploy(named("newer"));
+  const run = await aws.deploy(named("older"), { ...through, s3Bucket: STAGING_BUCKET });
+  expect(run).toMatchObject({ outcome: "refused", code: "OVERTAKEN" });
+});
+
+test("a long deploy waits out an outage that would end a short one", async () => {
+  const clock = fastClock(400);
+  const aws = await useAccount({ resources: { Alerts: { hang: ["create"] } } }, { clock });
+  const startedAt = clock.now();
+  let [lastAnsweredAt, cuts] = [startedAt, 0];
+  function before() {
+    if (lastAnsweredAt - startedAt < 240_000) lastAnsweredAt = clock.now();
+    else if (++cuts <= 20) return "cut";
+    else aws.setScenario({});
+  }
+  const proxy = await useFaultProxy(aws, { before });
+  expect((await aws.deploy(named("a"), { endpointUrl: proxy.url })).outcome).toBe("succeeded");
 });

@@ -88,10 +88,11 @@ const HANGS = [{ services: { Service: { afterRollback: "hangs" } } }, { configur
 
 test("an update that ECS rolled back and CloudFormation never failed is cancelled five minutes after", async () => {
   const account = await running(...HANGS);
-  const { code, status, services, events } = await account.ship();
+  const { code, status, message, services, events } = await account.ship();
+  expect(message).toMatch(/crashed with exit code 1\.$/);
   expect({ code, status }).toEqual({ code: "UPDATE_CANCELLED", status: "UPDATE_ROLLBACK_COMPLETE" });
   expect(services).toMatchObject([{ replacedBy: "circuit-breaker" }]);
-  const rolledBack = events.find(({ message }) => message?.includes("deployment completed"));
+  const rolledBack = events.find((event) => event.message?.includes("deployment completed"));
   const cancels = account.requests.filter(({ action }) => action === "CancelUpdateStack");
   expect(cancels).toHaveLength(1);
   expect(Date.parse(cancels[0].time) - Date.parse(rolledBack.timestamp)).toBeGreaterThanOrEqual(
@@ -202,9 +203,9 @@ test("a paused hook is shown as waiting, and the deploy goes on when it does", a
 
 test("with no ECS permission a deploy succeeds, and following its rollout costs one notice", async () => {
   const account = await running({ images: {}, deny: ["ecs:*"] });
-  const { outcome, events } = await account.ship({ skipCheck: ["IMAGE_REVERTED", "COUNT_RESET"] });
+  const { outcome, events } = await account.ship();
   expect(outcome).toBe("succeeded");
-  expect(naming(events, "ecs:")).toMatchObject([
+  expect(events.filter((event) => JSON.stringify(event).includes("denied"))).toMatchObject([
     { message: expect.stringContaining("ecs:DescribeServices") },
   ]);
 });

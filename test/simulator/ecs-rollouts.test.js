@@ -95,7 +95,12 @@ test("the circuit breaker revives the old deployment, and CloudFormation's later
 
 test("a breaker without rollback leaves the failed deployment as primary, at the threshold that was set", async () => {
   const service = breaker(false, { ThresholdConfiguration: { Type: "COUNT", Value: "2" } });
-  const stack = await useEcsStack({ images, services: { Web: { afterRollback: "hangs" } } }, service);
+  // Each task is over before the next is due, however late the timers fire, so none fails after the trip.
+  const instant = { crash: { pullError: true, startSeconds: 0 } };
+  const stack = await useEcsStack(
+    { images: instant, services: { Web: { afterRollback: "hangs" } } },
+    service,
+  );
   await stack.healthy();
   await stack.update("crash");
   await stack.rolloutWhere(withStatus("STOPPED"));

@@ -20,6 +20,8 @@ export interface CheckInput {
   deployedFirst?: Template[];
   /** The targets of the repair whose converge this is. A repair that a check names must take them too. */
   recreating?: string[];
+  /** The ECS tail comes next, and names each denied ECS action, which is to be said only once. */
+  followsRollouts?: boolean;
 }
 
 export type Check = (input: CheckInput, stack: StackChange) => Prediction[] | Promise<Prediction[]>;

@@ -1,5 +1,6 @@
 import type { ResourceChange } from "../../aws/change-set.ts";
 import { isRecord } from "../../core/data.ts";
+import type { Finding } from "../../core/finding.ts";
 import type { RunningRevision } from "../../ecs/inspect.ts";
 import { callOf, type StaticScope } from "../../template/evaluate.ts";
 import { valueAt } from "../../template/references.ts";
@@ -59,10 +60,10 @@ export const checkResetCounts: Check = (input, stack) =>
   });
 
 /** Two checks look at each service, and share the calls. */
-const looks = new WeakMap<ResourceChange, Promise<RunningRevision | { reasons: string[] }>>();
+const looks = new WeakMap<ResourceChange, Promise<RunningRevision | { notices: Finding[] }>>();
 
 async function checkRunning(
-  { aws }: CheckInput,
+  { aws, followsRollouts }: CheckInput,
   { changes, after }: StackChange,
   code: string,
   judge: (change: ResourceChange, running: RunningRevision) => Prediction[],
@@ -75,8 +76,11 @@ async function checkRunning(
       import("../../ecs/inspect.ts").then((ecs) => ecs.readRunningRevision(aws.reader, physicalId));
     looks.set(change, look);
     const running = await look;
-    if (!("reasons" in running)) return judge(change, running);
-    return running.reasons.length > 0 ? [notChecked(code, ...running.reasons)] : [];
+    if (!("notices" in running)) return judge(change, running);
+    const reasons = running.notices
+      .filter((notice) => !followsRollouts || notice.code !== "ECS_PERMISSION_MISSING")
+      .map(({ message }) => message.replace(/, so .*/, "."));
+    return reasons.length > 0 ? [notChecked(code, ...reasons)] : [];
   });
   return (await Promise.all(predictions)).flat();
 }

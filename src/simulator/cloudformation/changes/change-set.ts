@@ -43,6 +43,10 @@ function addChild(world: World, parent: ChangeSet, change: Change): void {
   if (holdsUnknown(properties.TemplateURL)) return;
   const existing = childOf(world, parent.stack.resources.get(change.logicalId));
   try {
+    // AWS does not resolve imports while it plans nested stacks, though it does when it deploys them.
+    const written = parent.deployment.template.Resources[change.logicalId]?.Properties;
+    if (JSON.stringify(written?.TemplateURL ?? "").includes('"Fn::ImportValue"'))
+      throw validationError("TemplateURL must be a supported URL.");
     const child = existing ?? newChild(world, parent.stack, change.logicalId);
     change.child = buildChangeSet(world, child, prepareChild(world, child, parent.deployment, properties), {
       name: `${parent.name.slice(0, 64)}-${change.logicalId.slice(0, 50)}`,
