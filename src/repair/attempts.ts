@@ -8,11 +8,14 @@ import { isBusy } from "../aws/stack-status.ts";
 import { findStack, type LiveStack } from "../aws/stacks.ts";
 import { invalid } from "../core/errors.ts";
 import { easeOff, poll } from "../core/poll.ts";
-import { followMarked } from "../deploy/follow.ts";
+import { follow } from "../deploy/follow.ts";
 import { waitUntilSettled } from "../deploy/settle.ts";
 import { type OperationSummary, OperationTracker } from "../diagnosis/operation-summary.ts";
-import type { RepairRecord } from "./journal/record.ts";
+import type { Attempt, RepairRecord } from "./journal/record.ts";
 import type { Run } from "./run.ts";
+
+const STATUS_LAG_MS = 10_000;
+const FIRST_EVENT_MS = 300_000;
 
 const stackOf = (record: RepairRecord) => ("stackId" in record ? record.stackId : record.stackName);
 const isGone = (error: unknown) => isAwsError(error, "ChangeSetNotFoundException") || isMissingStack(error);
@@ -23,23 +26,30 @@ const isGone = (error: unknown) => isAwsError(error, "ChangeSetNotFoundException
  */
 export async function settleLastAttempt({ record, session }: Run): Promise<void> {
   const attempt = record.attempts.at(-1);
-  if (!attempt || record.done.includes(attempt.step) || record.repair === "unstick") return;
+  if (!attempt || record.done.includes(attempt.step)) return;
   const { aws } = session.context;
-  const address = { ChangeSetName: attempt.token, StackName: stackOf(record) };
-  const changeSet = await describeChangeSet(aws, address).catch(ignoring(isGone));
-  if (!changeSet) return;
-  const isRunning = (error: unknown) => isAwsError(error, "InvalidChangeSetStatusException");
-  const wasDeleted =
-    changeSet.state !== "executed" && (await deleteChangeSet(aws, address).catch(ignoring(isRunning)));
-  // It may have run to its end between our look and our delete, and then only the events show it.
-  if (wasDeleted && !(await findOperationByToken(aws, changeSet.stackId, attempt))) return;
-  await followMarked(session.context, changeSet.stackId, {
-    token: attempt.token,
-    notBefore: changeSet.createdAt,
-  });
+  const changeSet = record.repair === "unstick" ? "gone" : await withdraw(aws, stackOf(record), attempt);
+  if (!attempt.mayHaveRun && changeSet !== "executed") return;
+  // Nothing but the events tells whether a change set that is gone has run, and they can be late.
+  const timeoutMs = { withdrawn: 0, gone: STATUS_LAG_MS, executed: FIRST_EVENT_MS }[changeSet];
+  const operation = await poll(
+    { clock: aws.clock, signal: aws.signal, delayMs: easeOff(50, 1_000), timeoutMs },
+    () => findOperationByToken(aws, stackOf(record), attempt).catch(ignoring(isMissingStack)),
+  );
+  const status = operation?.findLast(({ isStack }) => isStack)?.status ?? "";
+  if (operation && isBusy(status)) await follow(session.context, operation);
 }
 
-const STATUS_LAG_MS = 10_000;
+async function withdraw(aws: Aws, StackName: string, { token }: Attempt) {
+  const address = { ChangeSetName: token, StackName };
+  const changeSet = await describeChangeSet(aws, address).catch(ignoring(isGone));
+  if (!changeSet) return "gone";
+  if (changeSet.state === "executed") return "executed";
+  const isRunning = (error: unknown) => isAwsError(error, "InvalidChangeSetStatusException");
+  const wasDeleted = await deleteChangeSet(aws, address).catch(ignoring(isRunning));
+  if (wasDeleted === undefined) return "executed";
+  return wasDeleted ? "withdrawn" : "gone";
+}
 
 /** The stack at rest. Its description can trail its events, so one that is older than `endedAs` is read again. */
 export async function settledStack({ record, session }: Run, endedAs?: string): Promise<LiveStack> {

@@ -84,7 +84,10 @@ export class Run<R extends RepairRecord = RepairRecord> {
    * perhaps before it existed, has changed the journal, so that this write fails.
    */
   async aboutToAct(): Promise<void> {
-    await this.save({});
+    const { attempts } = this.#record;
+    await this.save({
+      attempts: attempts.map((one) => (one === attempts.at(-1) ? { ...one, mayHaveRun: true } : one)),
+    });
     this.session.context.aws.signal.throwIfAborted();
     this.hasActed = true;
   }

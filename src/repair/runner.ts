@@ -95,7 +95,8 @@ async function stopped<R extends RepairRecord>(
     });
   }
   // A guard that said no before the first change leaves nothing open, and the next try plans afresh.
-  const wasTurnedDown = changedNothing || error.code === "CHANGE_SET_FAILED";
+  const wasTurnedDown =
+    error.outcome === "refused" || (!run.hasActed && (changedNothing || error.code === "CHANGE_SET_FAILED"));
   if (wasTurnedDown && (await procedure.isUntouched(run).catch(() => false))) {
     await run.close();
     return error;

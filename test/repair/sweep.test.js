@@ -2,73 +2,36 @@
 // By default that is every request that changes something. npm run test:sweep makes it every request.
 import { describe, expect, onTestFinished, test } from "vitest";
 import { runCli, startCli } from "../support/cli.js";
+import { fastClock } from "../support/clock.js";
 import { startFaultProxy } from "../support/fault-proxy.js";
 import { tempFile } from "../support/files.js";
-import { shop, useRepairs } from "../support/repairs.js";
-import { table, topic } from "../support/stacks.js";
+import { CASES, isFull, mutates, REPAIRS, verbOf, watchAccount } from "./cases.js";
 
-const isFull = process.env.SWEEP === "long";
-const counts = ({ action }) => isFull || /^(Create|Execute|Delete|Continue|Put)/.test(action);
+const counts = (request) => isFull || mutates(request);
 
-const labelled = (DisplayName) => ({ Resources: { Stuck: topic({ DisplayName }), Alerts: topic() } });
-const adopting = { Resources: { Alerts: topic(), Orders: table() } };
-
-const REPAIRS = {
-  recreate: {
-    prepare: () => useRepairs(shop()),
-    args: () => ["Db", "--confirm", "Db", "--start-empty"],
-    snapshots: 1,
-  },
-  "recreate, with the journal in S3": {
-    async prepare() {
-      const aws = await useRepairs(shop());
-      await aws.s3.createBucket({ Bucket: "journals" });
-      await aws.deleteByHand("Db");
-      return aws;
-    },
-    args: () => ["Db", "--confirm", "Db"],
-    journal: "s3://journals/repairs",
-    isLong: true,
-  },
-  forget: { prepare: () => useRepairs(shop()), args: () => ["Db", "--confirm", "Db"] },
-  adopt: {
-    async prepare() {
-      const aws = await useRepairs({ Resources: { Alerts: topic() } });
-      await aws.createByHand("AWS::DynamoDB::Table", table().Properties);
-      return aws;
-    },
-    args: () => [
-      "Orders=orders-id",
-      "--confirm",
-      "Orders",
-      "--template-file",
-      tempFile("app.json", adopting),
+function commandFor(name) {
+  const { targets = [], resources = {}, confirm, startEmpty, templateBody, journal } = REPAIRS[name].options;
+  return [
+    ...[
+      "repair",
+      verbOf(name),
+      "shop",
+      ...targets,
+      ...Object.entries(resources).map((pair) => pair.join("=")),
     ],
-  },
-  unstick: {
-    async prepare() {
-      const aws = await useRepairs(labelled("a"));
-      aws.setScenario({ resources: { Stuck: { fail: ["update", "rollback"] } } });
-      await aws.deploy(labelled("b"));
-      return aws;
-    },
-    args: () => ["--confirm", "Stuck"],
-  },
-};
+    ...["--json", "--confirm", ...confirm],
+    ...(startEmpty ? ["--start-empty"] : []),
+    ...(templateBody ? ["--template-file", tempFile("app.json", templateBody)] : []),
+    ...(journal ? ["--journal", journal] : []),
+  ];
+}
 
 /** Runs a repair, killed at its `nth` request that counts, then finishes it. Gives the state that it ends in. */
 async function endState(name, nth, moment) {
-  const { prepare, args, journal } = REPAIRS[name];
-  const aws = await prepare();
-  const before = new Map(aws.resources().map((resource) => [resource.created, resource.generation]));
-  const command = [
-    "repair",
-    name.split(",")[0],
-    "shop",
-    ...args(),
-    ...(journal ? ["--journal", journal] : []),
-    "--json",
-  ];
+  const { journal } = REPAIRS[name].options;
+  const aws = await REPAIRS[name].prepare();
+  const stateAfter = watchAccount(aws, journal);
+  const command = commandFor(name);
   let seen = 0;
   const strike = async (request) => {
     if (!counts(request) || ++seen !== nth) return undefined;
@@ -81,28 +44,16 @@ async function endState(name, nth, moment) {
   const cli = startCli(command, { env: proxy.env });
   const first = await cli.done;
   let { result } = first;
-  if (first.signal) result = await aws.resume({ journal, confirm: ["Stuck"] });
+  if (first.signal) result = await aws.resume({ journal, clock: fastClock(50) });
   // Killed before its journal was written, it has changed nothing, and the same command starts it.
   if (result.code === "NO_OPEN_REPAIR" && !first.stdout.includes('"repair-step"')) {
     ({ result } = await runCli(command, { env: aws.env }));
   }
   await proxy.close();
-  const fateOf = ({ created, generation }) =>
-    before.has(created) ? (before.get(created) === generation ? "untouched" : "written") : "new";
-  const state = {
-    hasFinished: ["succeeded", "unchanged", "attention"].includes(result.outcome) || result.message,
-    status: (await aws.describe()).StackStatus,
-    template: await aws.liveTemplate(),
-    resources: Object.fromEntries(aws.resources().map((one) => [one.logicalId ?? one.name, fateOf(one)])),
-    snapshotsOfOriginals: aws.snapshots().map(({ sourceCreated }) => before.has(sourceCreated)),
-    executions: aws.count("ExecuteChangeSet"),
-    changeSets: await aws.changeSets(),
-    open: (await aws.call("repairStatus", { journal })).code,
-  };
-  return { state, wasKilled: first.signal !== null };
+  return { state: await stateAfter(result), wasKilled: first.signal !== null };
 }
 
-describe.each(Object.keys(REPAIRS).filter((name) => isFull || !REPAIRS[name].isLong))("%s", (name) => {
+describe.each(CASES)("%s", (name) => {
   test("ends the same wherever it is killed", { timeout: 1_800_000 }, async () => {
     const { state: expected } = await endState(name, 0, "before");
     expect(expected).toMatchObject({ hasFinished: true, changeSets: [], open: "NO_OPEN_REPAIR" });

@@ -19,7 +19,15 @@ const common = {
     })
     .optional(),
   /** Each is written before its first request. The token names the change set and marks the operation's events. */
-  attempts: z.array(z.object({ step: z.string(), token: z.string(), notBefore: z.string() })),
+  attempts: z.array(
+    z.object({
+      step: z.string(),
+      token: z.string(),
+      notBefore: z.string(),
+      /** Set just before the request that starts the operation. */
+      mayHaveRun: z.boolean().optional(),
+    }),
+  ),
   done: z.array(z.string()),
   upload: z.object({
     s3Bucket: z.string().optional(),

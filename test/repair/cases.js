@@ -1,0 +1,72 @@
+import { shop, useRepairs } from "../support/repairs.js";
+import { table, topic } from "../support/stacks.js";
+
+const labelled = (DisplayName) => ({ Resources: { Stuck: topic({ DisplayName }), Alerts: topic() } });
+
+/** One repair of each kind: the trouble that it mends, and its arguments. `Alerts` is always a bystander. */
+export const REPAIRS = {
+  recreate: {
+    prepare: (options) => useRepairs(shop(), options),
+    options: { targets: ["Db"], confirm: ["Db"], startEmpty: true },
+    snapshots: 1,
+  },
+  "recreate, with the journal in S3": {
+    async prepare(options) {
+      const aws = await useRepairs(shop(), options);
+      await aws.s3.createBucket({ Bucket: "journals" });
+      await aws.deleteByHand("Db");
+      return aws;
+    },
+    options: { targets: ["Db"], confirm: ["Db"], journal: "s3://journals/repairs" },
+    isLong: true,
+  },
+  forget: {
+    prepare: (options) => useRepairs(shop(), options),
+    options: { targets: ["Db"], confirm: ["Db"] },
+  },
+  adopt: {
+    async prepare(options) {
+      const aws = await useRepairs({ Resources: { Alerts: topic() } }, options);
+      await aws.createByHand("AWS::DynamoDB::Table", table().Properties);
+      return aws;
+    },
+    options: {
+      resources: { Orders: "orders-id" },
+      confirm: ["Orders"],
+      templateBody: JSON.stringify({ Resources: { Alerts: topic(), Orders: table() } }),
+    },
+  },
+  unstick: {
+    scenario: { resources: { Stuck: { fail: ["update", "rollback"] } } },
+    async prepare(options) {
+      const aws = await useRepairs(labelled("a"), { ...options, scenario: this.scenario });
+      await aws.deploy(labelled("b"));
+      return aws;
+    },
+    options: { confirm: ["Stuck"] },
+  },
+};
+
+export const isFull = process.env.SWEEP === "long";
+export const CASES = Object.keys(REPAIRS).filter((name) => isFull || !REPAIRS[name].isLong);
+export const verbOf = (name) => name.split(",")[0];
+export const mutates = ({ action }) => /^(Create|Execute|Delete|Continue|Put)/.test(action);
+
+/** Notes what exists now, and gives a function that describes the state that a repair has ended in. */
+export function watchAccount(aws, journal) {
+  const before = new Map(aws.resources().map((resource) => [resource.created, resource.generation]));
+  const fateOf = ({ created, generation }) =>
+    before.has(created) ? (before.get(created) === generation ? "untouched" : "written") : "new";
+  return async (result) => ({
+    hasFinished: ["succeeded", "unchanged", "attention"].includes(result.outcome) || result.message,
+    status: (await aws.describe()).StackStatus,
+    template: await aws.liveTemplate(),
+    resources: Object.fromEntries(aws.resources().map((one) => [one.logicalId ?? one.name, fateOf(one)])),
+    snapshotsOfOriginals: aws.snapshots().map(({ sourceCreated }) => before.has(sourceCreated)),
+    operations: (await aws.cloudFormation.describeStackEvents({ StackName: "shop" })).StackEvents.filter(
+      ({ ResourceStatusReason }) => ResourceStatusReason === "User Initiated",
+    ).length,
+    changeSets: await aws.changeSets(),
+    open: (await aws.call("repairStatus", { journal })).code,
+  });
+}
