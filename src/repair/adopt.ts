@@ -3,7 +3,8 @@ import { own } from "../core/data.ts";
 import { invalid, refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
 import { didYouMean, namesAnd } from "../core/words.ts";
-import { identifierFor } from "../diagnosis/identifiers.ts";
+import { identifierFor, isKnownIdentifier } from "../diagnosis/identifiers.ts";
+import { physicalIdFor } from "../diagnosis/plan/names.ts";
 import { probeResource } from "../diagnosis/probe.ts";
 import { learnLiveSecrets, learnSecrets } from "../diagnosis/secrets.ts";
 import type { Template } from "../template/template.ts";
@@ -76,13 +77,16 @@ export function repairAdopt(options: AdoptOptions): Promise<RepairResult> {
 
 function adopteesIn(session: Session, template: Template, pairs: Record<string, string>): Adoptee[] {
   if (Object.keys(pairs).length === 0) throw invalid("BAD_USAGE", "Name what to adopt, as ID=PHYSICAL_ID.");
-  return Object.entries(pairs).map(([name, physicalId]) => {
+  return Object.entries(pairs).map(([name, typed]) => {
     const [logicalId = name] = toLogicalIds(session, template, [name]);
-    const resourceType = own(template.Resources, logicalId)?.Type;
+    const { Type: resourceType, Properties = {} } = own(template.Resources, logicalId) ?? {};
     if (!resourceType) {
       const hint = didYouMean(logicalId, Object.keys(template.Resources));
       throw invalid("RESOURCE_NOT_IN_TEMPLATE", `The template has no resource ${logicalId}.${hint}`);
     }
+    // People know a queue or a topic by its name, and CloudFormation by its URL or ARN.
+    const isName = !/[:|]/.test(typed) && !isKnownIdentifier(resourceType, typed);
+    const physicalId = (isName && physicalIdFor(resourceType, typed, Properties, session.place)) || typed;
     if (identifierFor(resourceType, physicalId)) return { logicalId, resourceType, physicalId };
     const keys = typeFacts(resourceType).identifiers;
     if (keys.length === 0) throw refused("CANNOT_IMPORT", `CloudFormation cannot import ${resourceType}.`);

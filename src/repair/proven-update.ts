@@ -56,8 +56,9 @@ function notProven({ stackName, body }: ProvenUpdate, evidence: string[]) {
     findPossibleDamage(body).length > 0 &&
       "AWS may have turned non-ASCII text in the live template into question marks. Pass your own with --template-file.",
     evidence.some(isRipple) &&
-      "AWS cannot rule out that a change of policy replaces what reads the resource. Deploy the policy yourself first.",
-    "A value in SSM or a nested template may have changed since the last deploy. Deploy that first.",
+      "AWS cannot rule out that a change of policy replaces what reads the resource. Set that DeletionPolicy in your own template and deploy it first.",
+    !evidence.every(isRipple) &&
+      "A value in SSM or a nested template may have changed since the last deploy. Deploy that first.",
   ]
     .filter(Boolean)
     .join("\n");

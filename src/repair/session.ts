@@ -18,6 +18,7 @@ export interface Session {
   stackName: string;
   /** As it was when the command began. */
   found: LiveStack | undefined;
+  place: { partition: string; region: string; account: string };
   given: GivenTemplate | undefined;
   journals: Journals;
   /** Repairs that an earlier command left unfinished, in the order in which they must be finished. */
@@ -46,7 +47,8 @@ export async function withSession(
     if (found?.rootId) throw insideNestedStack(`${stackName} is nested in ${stackNameOf(found.rootId)}.`);
 
     // The journal is the caller's, whichever role the stack is deployed with.
-    const key = { account: parseArn(arn).account, name: stackName, id: found?.id };
+    const place = { ...parseArn(arn), region: aws.region };
+    const key = { account: place.account, name: stackName, id: found?.id };
     const journals = await journalsOf(base.aws.with({ region: aws.region }), key, location);
     const journalFlags = location ? ["--journal", location] : [];
     const command = (verb: string, ...words: string[]) =>
@@ -54,7 +56,18 @@ export async function withSession(
     const lock = options.dryRun ? undefined : await journals.lock();
     try {
       const open = await journals.listOpen();
-      return await work({ context, options, stackName, found, given, journals, open, journalFlags, command });
+      return await work({
+        context,
+        options,
+        stackName,
+        found,
+        place,
+        given,
+        journals,
+        open,
+        journalFlags,
+        command,
+      });
     } finally {
       lock?.release();
     }

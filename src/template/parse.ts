@@ -51,7 +51,29 @@ export function parseLiveTemplate(text: string, source?: string): Template {
 }
 
 export function readLiveDocument(text: string, source = "the live template"): Document {
-  return readDocument({ text, name: source, lastKeyWins: true });
+  const read = (body: string) => readDocument({ text: body, name: source, lastKeyWins: true });
+  if (LOOKS_LIKE_JSON.test(text) || !LONE_MARK.test(text) || EXPLICIT_VALUE.test(text)) return read(text);
+  const document = read(text.replaceAll("?", STAND_IN));
+  return { ...document, root: withMarksBack(document.root), source: { ...document.source, text } };
+}
+
+// GetTemplate turns `Name: → next` into `Name: ? next`, where YAML takes the mark for syntax. It is text, unless
+// the template really has keys in that rare style, whose values stand on lines that begin with a colon.
+const LONE_MARK = /(^|[\s,[{])\?([\s,\]}]|$)/;
+const EXPLICIT_VALUE = /^[ -]*:\s/m;
+const STAND_IN = "\uf8ff";
+
+function withMarksBack<Node extends Syntax>(node: Node): Node {
+  if (node.kind === "list") return { ...node, items: node.items.map(withMarksBack) };
+  if (node.kind === "scalar")
+    return node.text.includes(STAND_IN)
+      ? { ...node, text: node.text.replaceAll(STAND_IN, "?"), isPlain: false }
+      : node;
+  const entries = [...node.entries.values()].map(({ key, value }) => ({
+    key: withMarksBack(key),
+    value: withMarksBack(value),
+  }));
+  return { ...node, entries: new Map(entries.map((entry) => [entry.key.text, entry])) };
 }
 
 export function liveTemplateOf({ root }: Document): Template {

@@ -111,6 +111,15 @@ test("one that was re-created by hand under the same name needs no import, and i
   expect(aws.count("CreateChangeSet")).toBe(1);
 });
 
+test("a queue is adopted by its name", async () => {
+  const aws = await useRepairs();
+  const Jobs = { Type: "AWS::SQS::Queue", Properties: { QueueName: "jobs" } };
+  await aws.createByHand(Jobs.Type, Jobs.Properties);
+  const templateBody = JSON.stringify({ Resources: { Jobs } });
+  const run = await adopt(aws, { resources: { Jobs: "jobs" }, confirm: ["Jobs"], templateBody });
+  expect(run.evidence).toEqual(["Jobs: IN_SYNC"]);
+});
+
 test("a logical id that stands for another resource must be forgotten first", async () => {
   const aws = await useRepairs(withOrders(table("sku")));
   await aws.createByHand("AWS::DynamoDB::Table", table().Properties);

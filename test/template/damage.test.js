@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseTemplate } from "../../src/index.ts";
+import { deriveRemovalTemplate, parseTemplate } from "../../src/index.ts";
 import { findPossibleDamage, restoreDamage } from "../../src/template/damage.ts";
 import { bodyOf, queue } from "./support.js";
 
@@ -76,3 +76,16 @@ test("an output's text is in doubt until the local template restores or confirms
     [],
   ]);
 });
+
+test.each(["日", "日 本", "→ next", "🙂 x", "a → b"])(
+  "YAML in which %s has become marks is read and edited",
+  (text) => {
+    const own = `Resources:\n  B: { Type: T }\n  A:\n    Type: T\n    Properties:\n      ${text}: ${text}\n      Flow: [${text}]\n      List:\n        - ${text}\n`;
+    const marks = text.replace(/\P{ASCII}/gu, "?");
+    const live = own.replaceAll(text, marks);
+    const propertiesWith = (value) => ({ [value]: value, Flow: [value], List: [value] });
+    const { removalTemplateBody } = deriveRemovalTemplate(live, ["B"], "shop");
+    expect(parseTemplate(removalTemplateBody).Resources.A.Properties).toEqual(propertiesWith(marks));
+    expect(restoredOf(live, `${own}Description: revised`)).toEqual(propertiesWith(text));
+  },
+);

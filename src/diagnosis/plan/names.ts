@@ -59,12 +59,21 @@ export interface TakenName extends Place {
 export function claimOf(stackId: string, scope: StaticScope, place: Place): TakenName | undefined {
   const name = nameOf(scope, place);
   if (typeof name !== "string" || name.includes("{{resolve:")) return undefined;
-  const physicalId = physicalIdFor(place.resourceType, name, propertiesOf(scope, place.logicalId), stackId);
+  const physicalId = physicalIdFor(
+    place.resourceType,
+    name,
+    propertiesOf(scope, place.logicalId),
+    parseArn(stackId),
+  );
   return physicalId === undefined ? undefined : { ...place, name, physicalId };
 }
 
-function physicalIdFor(type: string, name: string, { Cluster, Path }: JsonObject, stackId: string) {
-  const { partition, region, account } = parseArn(stackId);
+export function physicalIdFor(
+  type: string,
+  name: string,
+  { Cluster, Path }: JsonObject,
+  { partition, region, account }: { partition: string; region: string; account: string },
+) {
   const arn = (service: string, resource: string, where = region) =>
     `arn:${partition}:${service}:${where}:${account}:${resource}`;
   switch (type) {
