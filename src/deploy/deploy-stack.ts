@@ -2,6 +2,7 @@ import { announceTarget } from "../aws/identity.ts";
 import { type ChangeSetRequest, isUncreated, reviewChangeSet } from "../aws/review-change-set.ts";
 import { isBusy } from "../aws/stack-status.ts";
 import type { LiveStack } from "../aws/stacks.ts";
+import type { Finding } from "../core/finding.ts";
 import { learnFromOutputs, learnSecrets, safeOutputs } from "../diagnosis/secrets.ts";
 import type { DeployInput } from "../sources/deploy-input.ts";
 import type { ApprovalLevel } from "../sources/settings.ts";
@@ -142,7 +143,9 @@ async function requestFor(
   const parameters = parametersToSend(input, live?.parameters ?? []);
   const capabilities = input.capabilities ?? live?.capabilities ?? [];
   const onUpload = (what: string) => emit({ type: "publishing", stack: stackName, what });
-  const { templateUrl: url } = (await input.publish?.(aws, { isForPlan: goal === "plan", onUpload })) ?? {};
+  const onNotice = (finding: Finding) => emit({ type: "notice", stack: stackName, ...finding });
+  const { templateUrl: url } =
+    (await input.publish?.(aws, { isForPlan: goal === "plan", onUpload, onNotice })) ?? {};
   const template = url ? { url } : await stageTemplate(aws, input.body, input);
   return { stackName, template, parameters, capabilities, tags, notificationArns, roleArn };
 }

@@ -49,7 +49,7 @@ export async function destroyStack(context: StackContext, options: DestroyOption
 export async function guardDeletion(
   context: StackContext,
   stack: LiveStack,
-  options: Pick<DestroyOptions, "allowDataLoss" | "yes">,
+  options: Pick<DestroyOptions, "allowDataLoss" | "yes"> & { isOfApp?: boolean },
   goingFirst: string[] = [],
 ): Promise<DataLoss[]> {
   const { aws } = context;
@@ -64,8 +64,12 @@ export async function guardDeletion(
     requireNoImporters(aws, stack, goingFirst),
   ]);
   const unallowed = unnamed(losses, options.allowDataLoss ?? []);
-  const allowance = losses.length > 0 ? ["--allow-data-loss", ...losses.map(({ path }) => path)] : [];
-  const advice = advise("To go ahead:", aws.command("destroy", stack.name, ...allowance, "--yes"));
+  const paths = losses.map(({ path }) => (options.isOfApp ? `${stack.name}/${path}` : path));
+  const flags = [...(paths.length > 0 ? ["--allow-data-loss", ...paths] : []), "--yes"];
+  // An app's stacks go in order, which a command for this one alone would not keep.
+  const advice = options.isOfApp
+    ? advise(`To go ahead, add: ${flags.join(" ")}`)
+    : advise("To go ahead:", aws.command("destroy", stack.name, ...flags));
   if (unallowed.length > 0) await requireDataLossConsent(context, stack.name, unallowed, advice);
   else if (!options.yes) {
     const finding = {

@@ -1,4 +1,5 @@
 import type { Aws } from "../aws/connection.ts";
+import type { Finding } from "../core/finding.ts";
 import type { Template } from "../template/template.ts";
 import type { StackSettings, UploadSettings } from "./settings.ts";
 
@@ -18,6 +19,7 @@ export interface PublishOptions {
   /** Leaves out code and images, which CloudFormation does not read until it executes. */
   isForPlan?: boolean;
   onUpload?(what: string): void;
+  onNotice?(finding: Finding): void;
 }
 
 export interface Published {

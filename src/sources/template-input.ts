@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { isArn } from "../aws/arn.ts";
 import type { Aws } from "../aws/connection.ts";
 import { invalid } from "../core/errors.ts";
@@ -5,7 +6,7 @@ import type { DeployInput } from "./deploy-input.ts";
 import { findArtifacts } from "./packaging/artifacts.ts";
 import type { StackSettings, UploadSettings } from "./settings.ts";
 import { requireSendable } from "./stage-template.ts";
-import { readTemplateFile, templateFromBody } from "./template-file.ts";
+import { readTemplateFile, type TemplateFile, templateFromBody } from "./template-file.ts";
 
 export interface TemplateOptions extends StackSettings, UploadSettings {
   stackName?: string;
@@ -31,6 +32,16 @@ export async function readTemplateInput(aws: Aws, options: TemplateOptions): Pro
 
 async function readPackaged(aws: Aws, path: string, settings: UploadSettings) {
   const file = readTemplateFile(path);
-  if (findArtifacts(file.template).length === 0) return file;
-  return (await import("./packaging/package.ts")).packageTemplate(aws, file, settings);
+  if (findArtifacts(file.template).length > 0)
+    return (await import("./packaging/package.ts")).packageTemplate(aws, file, settings);
+  if (!hasCdkAssets(file)) return file;
+  const publish: DeployInput["publish"] = async (connection, options) =>
+    (await import("./cdk/lone-template.ts")).publishFilesOf(connection, file.path, options);
+  return { ...file, publish };
+}
+
+/** The CDK names an asset by its hash, and lists a template's assets beside it. */
+function hasCdkAssets({ path, body }: TemplateFile): boolean {
+  const list = path.replace(/\.template\.json$/, ".assets.json");
+  return list !== path && /[0-9a-f]{64}\.\w/.test(body) && existsSync(list);
 }

@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli } from "../support/cli.js";
 import { tempFolder } from "../support/files.js";
-import { tempApp, useApps } from "./apps.js";
+import { noticeCodes, tempApp, useApps } from "./apps.js";
 import { queue } from "./assembly.js";
 
 const DOCKER = `#!/bin/sh
@@ -32,7 +32,7 @@ async function useDocker() {
     runCli([verb, "--app", tempApp(stacks), "--all", "--json"], {
       env: { ...account.env, HOME: bin, PATH: `${bin}${delimiter}${process.env.PATH}`, ...env },
     });
-  return { account, read, run };
+  return { account, read, run, bin };
 }
 
 const web = (dockerfile, seconds) => ({ dockerfile, Resources: { Jobs: queue(seconds) } });
@@ -63,4 +63,17 @@ test.each([
   expect(result).toMatchObject({ code: "PUBLISH_FAILED", message: expect.stringContaining("Web/Image") });
   expect(JSON.stringify(result)).toContain(words);
   expect(await account.stackNames()).toEqual([]);
+});
+
+test("a template deployed without its app has its files uploaded where that is allowed, and no image built", async () => {
+  const { account, read, bin } = await useDocker();
+  const nested = { Inner: { Resources: { Jobs: queue() } } };
+  const templateFile = join(tempApp({ Web: { ...web("FROM scratch"), nested } }), "Web.template.json");
+  const env = { ...account.env, PATH: `${bin}${delimiter}${process.env.PATH}` };
+  const { code } = await runCli(["deploy", "--stack-name", "shop", "--template-file", templateFile], { env });
+  expect([code, read("calls")]).toEqual([0, ""]);
+
+  account.setScenario({ deny: ["s3:*"] });
+  const denied = await account.call("deploy", { templateFile, stackName: "other" });
+  expect([denied.outcome, noticeCodes(denied)]).toEqual(["succeeded", ["ASSETS_NOT_PUBLISHED"]]);
 });

@@ -207,6 +207,8 @@ describe("destroying an app", () => {
     expect(await account.destroyApp(app, { yes: true })).toMatchObject({
       outcome: "refused",
       code: "DATA_LOSS",
+      evidence: [expect.stringMatching(/^Data\/\w+ \[Orders\] /)],
+      remedy: "To go ahead, add: --allow-data-loss Data/Orders --yes",
     });
     expect(await account.destroyApp(app, { allowDataLoss: ["Orders"] })).toMatchObject({
       code: "CONSENT_NEEDED",

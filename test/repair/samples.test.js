@@ -4,7 +4,6 @@ import { expect, test } from "vitest";
 import { runCli } from "../support/cli.js";
 import { TEST_DATA, tempFile, tempFolder } from "../support/files.js";
 import { useRepairs } from "../support/repairs.js";
-import { STAGING_BUCKET } from "../support/stacks.js";
 
 const DB = "Db5D02A0A9";
 
@@ -12,13 +11,10 @@ test.skipIf(!TEST_DATA)(
   "the sample templates deploy one by one, and their pinned-name databases are repaired",
   async () => {
     const aws = await useRepairs();
-    const sample = (file) => join(TEST_DATA, "samples/cdk-v1", file);
-    const [Key] = /[0-9a-f]{64}\.json/.exec(readFileSync(sample("App.template.json"), "utf8"));
-    await aws.s3.putObject({
-      Bucket: STAGING_BUCKET,
-      Key,
-      Body: readFileSync(sample("AppMonitoring5BB645E2.nested.template.json")),
-    });
+    // Uploading its assets writes a cache into the assembly.
+    const assembly = tempFolder();
+    cpSync(join(TEST_DATA, "samples/cdk-v1"), assembly, { recursive: true });
+    const sample = (file) => join(assembly, file);
     for (const stackName of ["Network", "Data", "App", "Solo"]) {
       const templateFile = sample(`${stackName}.template.json`);
       const { outcome, message } = await aws.call("deploy", {

@@ -63,7 +63,11 @@ async function prepareDeletion(
   await announceTarget(context, { name: member.name, id: stack?.id }, options.expectAccount);
   if (!stack) return async () => ({ outcome: "unchanged", stack: stackName, status: "DELETE_COMPLETE" });
 
-  const consent = { yes: options.yes, allowDataLoss: allowancesFor(member, options.allowDataLoss) };
+  const consent = {
+    isOfApp: true,
+    yes: options.yes,
+    allowDataLoss: allowancesFor(member, options.allowDataLoss),
+  };
   const losses = await guardDeletion(
     context,
     stack,

@@ -20,8 +20,9 @@ export function blameConstructs(failure: StackFailure, paths: ConstructPaths): S
     .filter((path) => paths().has(path))
     .map((path) => `${path} is the construct ${paths().get(path)}`);
   const named = evidence.map((line) => {
-    const construct = paths().get(line.split(/[ :]/, 1)[0] ?? "");
-    return construct ? `${construct}: ${line}` : line;
+    const [path = ""] = line.split(/[ :]/, 1);
+    const construct = paths().get(path);
+    return construct ? `${construct} [${path}]${line.slice(path.length)}` : line;
   });
   return blame.length + named.length === 0 ? failure : { ...failure, evidence: [...blame, ...named] };
 }

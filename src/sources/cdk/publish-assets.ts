@@ -14,6 +14,8 @@ interface Job extends PublishOptions {
   environment: Environment;
   /** An asset to leave out: the template, when it is sent inline. */
   skip?: string;
+  /** Leaves out images, and files that a command builds. */
+  runsNothing?: boolean;
 }
 
 const FILES_AT_ONCE = 8;
@@ -25,7 +27,7 @@ export function createPublisher(environments: Environments, signal: AbortSignal)
   // One build already takes the whole machine.
   const limits = { image: pLimit(1), file: pLimit(FILES_AT_ONCE) };
 
-  return async ({ stack, environment, skip, isForPlan, onUpload }: Job): Promise<void> => {
+  return async ({ stack, environment, skip, isForPlan, runsNothing, onUpload }: Job): Promise<void> => {
     const aws = assetClients(environments, environment);
     const jobs = assetManifestsOf(stack).flatMap(({ file, contents }) => {
       const manifest = new AssetManifest(dirname(file), contents);
@@ -44,6 +46,7 @@ export function createPublisher(environments: Environments, signal: AbortSignal)
       });
       return manifest.entries
         .filter((entry) => entry.id.assetId !== skip && (!isForPlan || isPlainFile(entry)))
+        .filter((entry) => !runsNothing || !isBuilt(entry))
         .map((entry) => {
           const destination = JSON.stringify([environment, resolveIn(environment, entry.genericDestination)]);
           const limit = entry.type === "file" ? limits.file : limits.image;
@@ -54,13 +57,21 @@ export function createPublisher(environments: Environments, signal: AbortSignal)
           );
         });
     });
-    await unlessAborted(() => Promise.all(jobs), signal);
+    // A caller that goes on after one failure needs the other uploads to have finished.
+    await unlessAborted(
+      () => Promise.allSettled(runsNothing ? jobs : []).then(() => Promise.all(jobs)),
+      signal,
+    );
   };
 }
 
-function isPlainFile({ type, genericSource }: IManifestEntry): boolean {
-  const { packaging = "file", executable } = genericSource as { packaging?: string; executable?: unknown };
-  return type === "file" && packaging === "file" && !executable;
+function isBuilt({ type, genericSource }: IManifestEntry): boolean {
+  return type !== "file" || Boolean((genericSource as { executable?: unknown }).executable);
+}
+
+function isPlainFile(entry: IManifestEntry): boolean {
+  const { packaging = "file" } = entry.genericSource as { packaging?: string };
+  return packaging === "file" && !isBuilt(entry);
 }
 
 async function publishEntry(publishing: AssetPublishing, entry: IManifestEntry): Promise<void> {
