@@ -1,4 +1,4 @@
-// Each repair and diagnosis on a bad network. npm run test:sweep lets the credentials expire at every request.
+// Each repair and diagnosis on a bad network. npm run test:sweep adds clock skew, and expiry at every request.
 import { describe, expect, test } from "vitest";
 import { fastClock } from "../support/clock.js";
 import { shop, useRepairs } from "../support/repairs.js";
@@ -9,11 +9,10 @@ import { CASES, isFull, mutates, REPAIRS, verbOf, watchAccount } from "./cases.j
 const SLOW_AWS = { pageSize: 3, eventDelaySeconds: 1 };
 const FAULTS = ["throttle", "server-error", "cut"];
 
-/** Every fifth request fails, the clocks disagree, and the first answer to each mutation is lost. */
+/** Every fifth request fails, and the first answer to each mutation is lost. */
 function badNetwork() {
   const answered = new Set();
   return {
-    clockSkew: true,
     before: ({ number }) => (number % 5 === 0 ? FAULTS[number % 3] : undefined),
     after(request) {
       const key = `${request.action} ${request.body}`;
@@ -56,6 +55,8 @@ describe.each(CASES)("%s", (name) => {
     expect(expected).toMatchObject({ hasFinished: true, changeSets: [], open: "NO_OPEN_REPAIR" });
     expect((await endState(name, badNetwork(), { scenario: SLOW_AWS })).state).toEqual(expected);
 
+    if (isFull) expect((await endState(name, { clockSkew: true })).state).toEqual(expected);
+
     const afterLastMutation =
       requests.findLast(({ action }) => /^(Execute|Continue)/.test(action)).number + 1;
     for (const nth of isFull ? requests.map(({ number }) => number) : [afterLastMutation]) {
@@ -91,6 +92,7 @@ test("drift, doctor and plan say the same on a bad network, and name credentials
     const { said, count } = await through({});
     expect(said).toContain("RESOURCE_DELETED");
     expect((await through(badNetwork())).said).toBe(said);
+    if (isFull) expect((await through({ clockSkew: true })).said).toBe(said);
     expect(await aws.changeSets()).toEqual([]);
     for (let nth = 1; nth <= count; nth += isFull ? 1 : 3) {
       const before = ({ number }) => (number >= nth ? "expired-credentials" : undefined);
