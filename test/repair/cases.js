@@ -23,6 +23,8 @@ export const REPAIRS = {
   forget: {
     prepare: (options) => useRepairs(shop(), options),
     options: { targets: ["Db"], confirm: ["Db"] },
+    // Its two steps are the first two of a recreate.
+    isLong: true,
   },
   adopt: {
     async prepare(options) {

@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { assemblyFiles } from "../cdk/assembly.js";
+import { tempFolder } from "../support/files.js";
 import { DB, PASSWORD, shop, useRepairs } from "../support/repairs.js";
 import { STAGING_BUCKET, table, topic } from "../support/stacks.js";
 
@@ -239,6 +241,18 @@ test("a snapshot that was named before the removal is an older one, and does not
   const older = body(shop({ properties: { DBSnapshotIdentifier: "last-year" } }));
   expect((await aws.recreate(["Db"], older)).code).toBe("REPAIR_PAUSED");
   expect((await aws.resume()).code).toBe("REPAIR_PAUSED");
+});
+
+test("a converge from the journal still has the tags and role of the app that was given", async () => {
+  const Resources = { Db: { Type: DB, Properties: { Engine: "postgres" } } };
+  const aws = await useRepairs({ Resources });
+  const app = tempFolder(assemblyFiles({ shop: { Resources, properties: { tags: { team: "data" } } } }));
+  expect((await aws.recreate(["Db"], { app })).code).toBe("REPAIR_PAUSED");
+  await aws.resume({ startEmpty: true });
+  expect(await aws.describe()).toMatchObject({
+    Tags: [{ Key: "team", Value: "data" }],
+    RoleARN: expect.stringContaining("cfn-exec"),
+  });
 });
 
 test("a snapshot that was never taken is not claimed", async () => {
