@@ -40,6 +40,8 @@ const options = {
   // The SDK's ES modules shake down to the commands we send; its CommonJS build does not.
   mainFields: ["module", "main"],
   loader: { ".yaml": "text" },
+  // The SDK is bundled at a version that supports Node 20, so its warning about later versions does not apply.
+  define: { "process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED": '"true"' },
   legalComments: "none",
   metafile: true,
   // Bundled CommonJS dependencies still require Node's built-in modules.

@@ -8,9 +8,6 @@ import { addLocalCommands } from "./local-commands.ts";
 import { addRepairCommands } from "./repair-commands.ts";
 import { addSimulatorCommands } from "./simulator-commands.ts";
 
-// The SDK is bundled at a version that supports Node 20, so its warning about later versions does not apply.
-process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
-
 // A closed pipe or terminal must not cut an operation off halfway.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 

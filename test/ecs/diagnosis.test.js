@@ -47,6 +47,9 @@ describe.each(FAULTS)("%s is its own diagnosis", (_, behaviour, code, logged) =>
     expect(ended.services[0].failures[0].count).toBeGreaterThanOrEqual(2);
   });
 
+  // A first create differs only in the kind of evidence: a task with its log, or no task at all.
+  if (code !== "CONTAINER_EXITED" && code !== "NO_CAPACITY") return;
+
   test("in a first create, whose rollback deletes the evidence", async () => {
     // CloudFormation's lag behind ECS lasts until the diagnosis is out, however slow the machine is.
     const LAG_SECONDS = 77;
