@@ -59,8 +59,8 @@ function previewLines(steps: PlannedStep[]): string[] {
 }
 
 export function restoreLines({ admittedRestore }: { admittedRestore?: string }, style: Style): string[] {
-  const line = `Its data is from restore ${admittedRestore}. To delete the old data: stackwright local backup discard`;
-  return admittedRestore === undefined ? [] : [style.dim(line)];
+  const line = `Its data is from restore ${admittedRestore}. To delete the old data:`;
+  return admittedRestore === undefined ? [] : [line, "  stackwright local backup discard"].map(style.dim);
 }
 
 export const upView = (terminal: Terminal) =>

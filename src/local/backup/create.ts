@@ -46,12 +46,17 @@ export async function localBackupCreate(options: LocalBackupOptions): Promise<Lo
     ]);
 
     const wasStill = cut.phase === "held";
+    // Stopping changes the files, so they are listed again, and two lists would double the memory.
     if (!wasStill) before.entries.length = 0;
     cut.isForBackup ||= isNewCut || cut.phase === "resuming";
     await preserve(session, cut, evidence, ["local", "backup", "create", file]);
     const copy = async () => {
       const found = wasStill ? before : survey(locations, envFiles);
-      const manifest = { ...factsOf(session, stack, cut, locations), ...pick(found) };
+      const manifest = {
+        ...factsOf(session, stack, cut, locations),
+        envFiles: found.envFiles,
+        entries: found.entries,
+      };
       await writeArchive(session, file, (fd) => runJob("copying", found.bytes, options, pack(fd, manifest)));
       warnOfSkipped(session, found);
       return summaryOf(file, manifest);
@@ -74,8 +79,6 @@ export async function localBackupCreate(options: LocalBackupOptions): Promise<Lo
     return { ...copied.value, stack: cut.members.length > 0 ? "running" : "stopped" };
   });
 }
-
-const pick = ({ envFiles, entries }: Survey) => ({ envFiles, entries });
 
 function requireUsable(file: string, locations: Location[]): void {
   if (locations.length === 0) {

@@ -1,4 +1,4 @@
-import { isRecord } from "../../core/data.ts";
+import { batches, isRecord } from "../../core/data.ts";
 import { messageOf, refused, type StackwrightError } from "../../core/errors.ts";
 import { count, flag, list, matching, oneOf, optional, record, text } from "../../journal/shape.ts";
 import type { Pins } from "../definition.ts";
@@ -74,14 +74,23 @@ export function damaged(file: string, why: string): StackwrightError {
   });
 }
 
-/** JSON with an entry a line, in pieces, so that it never has to be one string. */
-export function* manifestText({ entries, ...facts }: Manifest): Generator<string> {
+/** JSON in pieces, so that it never has to be one string. */
+export function encodeManifest({ entries, ...facts }: Manifest): Buffer[] {
   const head = JSON.stringify({ kind: KIND, formatVersion: FORMAT_VERSION, ...facts }, null, 1);
-  yield `${head.slice(0, -2)},\n "entries": [`;
-  for (const [index, { path, type, mode, size, sha256, target }] of entries.entries()) {
-    yield `${index > 0 ? "," : ""}\n  ${JSON.stringify({ path, type, mode, size, sha256, target })}`;
-  }
-  yield "\n ]\n}\n";
+  const lines = batches(entries, 500).map((batch, index) => {
+    const listed = batch.map(({ path, type, mode, size, sha256, target }) => ({
+      path,
+      type,
+      mode,
+      size,
+      sha256,
+      target,
+    }));
+    // A quote inside a name is escaped, so this text comes only between two entries.
+    const text = JSON.stringify(listed).slice(1, -1).replaceAll('},{"path":', '},\n  {"path":');
+    return Buffer.from(`${index > 0 ? "," : ""}\n  ${text}`);
+  });
+  return [Buffer.from(`${head.slice(0, -2)},\n "entries": [`), ...lines, Buffer.from("\n ]\n}\n")];
 }
 
 /** A line that `sha256sum --check` reads. */

@@ -5,10 +5,10 @@ import { formatBytes } from "../../core/words.ts";
 import {
   CHECKSUM_NAME,
   checksumLine,
+  encodeManifest,
   MANIFEST_NAME,
   MAX_MANIFEST_BYTES,
   type Manifest,
-  manifestText,
 } from "./manifest.ts";
 import type { Job } from "./progress.ts";
 import { type SourceEntry, sourceOf, unreadable } from "./survey.ts";
@@ -18,23 +18,26 @@ import { BUFFER_BYTES, type TarWriter, tarWriter } from "./tar.ts";
 const READ_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
 /** Writes the entries, reading each file once, and then the manifest with their digests. */
-export function* pack(fd: number, manifest: Manifest & { entries: SourceEntry[] }): Job<void> {
+export function* pack(
+  fd: number,
+  manifest: Omit<Manifest, "entries"> & { entries: SourceEntry[] },
+): Job<void> {
   const tar = tarWriter(fd);
   let bytes = 0;
-  for (const entry of manifest.entries as SourceEntry[]) {
+  for (const entry of manifest.entries) {
     tar.header(entry);
     if (entry.size === undefined) continue;
     yield* packContent(tar, entry, entry.size, bytes);
     bytes += entry.size;
   }
   // Looked at last, so that the files are known to be of one moment, and not only each whole.
-  for (const entry of manifest.entries as SourceEntry[]) {
+  for (const entry of manifest.entries) {
     const now = lstatSync(sourceOf(entry), { throwIfNoEntry: false });
     if (now?.ctimeMs !== entry.ctimeMs || now.size !== (entry.size ?? now.size)) throw changed(entry);
     yield bytes;
   }
-  const sha256 = packText(tar, MANIFEST_NAME, () => manifestText(manifest));
-  packText(tar, CHECKSUM_NAME, () => [checksumLine(sha256)]);
+  const sha256 = packText(tar, MANIFEST_NAME, encodeManifest(manifest));
+  packText(tar, CHECKSUM_NAME, [Buffer.from(checksumLine(sha256))]);
   tar.end();
 }
 
@@ -83,18 +86,16 @@ function changed(entry: SourceEntry): StackwrightError {
   );
 }
 
-/** Gives the text's SHA-256. The pieces are made twice, to be measured and to be written, and never held. */
-function packText(tar: TarWriter, path: string, pieces: () => Iterable<string>): string {
-  let size = 0;
-  for (const piece of pieces()) size += Buffer.byteLength(piece);
+/** Gives the text's SHA-256. */
+function packText(tar: TarWriter, path: string, pieces: Buffer[]): string {
+  const size = pieces.reduce((sum, { length }) => sum + length, 0);
   if (size > MAX_MANIFEST_BYTES) {
     const message = `The data has too many files: a manifest is limited to ${formatBytes(MAX_MANIFEST_BYTES)}.`;
     throw refused("DATA_UNUSABLE", message);
   }
   tar.header({ path, type: "file", mode: 0o600, size, uid: 0, gid: 0, mtimeMs: Date.now() });
   const digest = createHash("sha256");
-  for (const piece of pieces()) {
-    const bytes = Buffer.from(piece);
+  for (const bytes of pieces) {
     digest.update(bytes);
     for (let done = 0; done < bytes.length; ) {
       done += bytes.copy(tar.reserve(Math.min(BUFFER_BYTES, bytes.length - done)), 0, done);

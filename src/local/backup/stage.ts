@@ -12,6 +12,8 @@ import {
   lutimesSync,
   mkdirSync,
   openSync,
+  type Stats,
+  statSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
@@ -56,15 +58,16 @@ function* unpack({ read }: Backup, stagings: Staging[], syncsEach: boolean): Job
   const keepsOwners = process.getuid?.() === 0;
   let bytes = 0;
 
-  function* unpackFile(to: string, { offset, size = 0, mode, uid, gid, mtimeMs }: StoredEntry): Job<void> {
-    const fd = openSync(to, "wx", 0o600);
+  function* unpackFile(to: string, entry: StoredEntry, usual: Stats): Job<void> {
+    const { offset, size = 0, mode, uid, gid, mtimeMs } = entry;
+    const fd = openSync(to, "wx", mode & 0o777);
     try {
       for (let done = 0; done < size; done += BUFFER_BYTES) {
+        if (done > 0) yield bytes + done;
         writeAll(fd, read(offset + done, size - done));
-        yield bytes + done;
       }
-      if (keepsOwners) fchownSync(fd, uid, gid);
-      fchmodSync(fd, mode);
+      if (keepsOwners && (uid !== usual.uid || gid !== usual.gid)) fchownSync(fd, uid, gid);
+      if ((mode & ~usual.mode) !== 0) fchmodSync(fd, mode);
       futimesSync(fd, mtimeMs / 1000, mtimeMs / 1000);
       if (syncsEach) fsyncSync(fd);
     } finally {
@@ -77,10 +80,12 @@ function* unpack({ read }: Backup, stagings: Staging[], syncsEach: boolean): Job
     const { name, entries, workFolder, staged } = staging;
     const placeOf = (path: string) => staged + path.slice(name.length);
     mkdirSync(workFolder, 0o700);
-    writeFileSync(join(workFolder, ".gitignore"), "*\n");
+    writeFileSync(join(workFolder, ".gitignore"), "*\n", { mode: 0o777 });
+    // The owner and the permissions that a new file gets here without being asked for.
+    const usual = statSync(join(workFolder, ".gitignore"));
     for (const entry of entries) {
       const { path, type, target = "" } = entry;
-      if (type === "file") yield* unpackFile(placeOf(path), entry);
+      if (type === "file") yield* unpackFile(placeOf(path), entry, usual);
       else if (type === "folder") mkdirSync(placeOf(path), 0o700);
       else if (type === "symlink") symlinkSync(target, placeOf(path));
       else linkSync(placeOf(target), placeOf(path));

@@ -20,6 +20,14 @@ export function writeAll(fd: number, bytes: Buffer): void {
   for (let done = 0; done < bytes.length; ) done += writeSync(fd, bytes, done);
 }
 
+/** The library marks every header as ustar. One marked as GNU's has half as many fields to decode. */
+function encodeAsGnu(header: Header, block: Buffer): void {
+  header.encode(block);
+  block.write("  \0", 262, "latin1");
+  // Those three bytes replace "\0" "00", and add up to 32 less.
+  block.write(`${((header.cksum ?? 0) - 32).toString(8).padStart(6, "0")}\0 `, 148, "latin1");
+}
+
 export interface TarWriter {
   header(entry: Entry & Attributes): void;
   /** The next bytes of the archive, for the caller to fill. At most {@link BUFFER_BYTES}. */
@@ -47,7 +55,7 @@ export function tarWriter(fd: number): TarWriter {
   function shortened(name: string, type: "NextFileHasLongPath" | "NextFileHasLongLinkpath"): string {
     const size = Buffer.byteLength(name) + 1;
     if (size <= 100 && size === name.length + 1) return name;
-    new Header({ path: "././@LongLink", type, size, mode: 0 }).encode(zeroed(BLOCK_BYTES));
+    encodeAsGnu(new Header({ path: "././@LongLink", type, size, mode: 0 }), zeroed(BLOCK_BYTES));
     zeroed(size + paddingAfter(size)).write(name);
     return name
       .replace(/[^ -~]/g, "_")
@@ -59,9 +67,21 @@ export function tarWriter(fd: number): TarWriter {
       const linkpath = target && shortened(target, "NextFileHasLongLinkpath");
       const name = shortened(type === "folder" ? `${path}/` : path, "NextFileHasLongPath");
       const mtime = new Date(Math.max(0, Math.floor(mtimeMs / 1000) * 1000));
-      // Given to the constructor, these would be copied through several arrays.
-      const fields = { path: name, type: TAR_TYPES[type], mode, size, linkpath, uid, gid, mtime };
-      Object.assign(new Header(), fields).encode(zeroed(BLOCK_BYTES));
+      const header = new Header();
+      // Given to the constructor, the fields would be copied through several arrays.
+      Object.assign(header, {
+        path: name,
+        mode,
+        size,
+        linkpath,
+        uid,
+        gid,
+        mtime,
+        devmaj: undefined,
+        devmin: undefined,
+      });
+      header.type = TAR_TYPES[type];
+      encodeAsGnu(header, zeroed(BLOCK_BYTES));
     },
     reserve,
     pad: (size) => void zeroed(paddingAfter(size)),

@@ -24,13 +24,14 @@ export async function settle(session: Session): Promise<Evidence> {
   if (refusal) throw refused(refusal.code, refusal.message, refusal);
 
   const operation = unsettledOperation(journal);
-  if (!operation || servesMaintenance(operation)) return evidence;
+  if (!operation) return evidence;
+  // The keeper may have been recorded and never given its definitions.
+  if (journal.keeper) journal.keeper.revision = "";
+  if (servesMaintenance(operation)) return evidence;
   const notice = settlementNotice(operation, journal, evidence, session.isPreview);
   closeUnfinished(session);
   operation.phase = "failed";
   journal.settled = operation;
-  // The keeper may have been recorded and never given its definitions.
-  if (journal.keeper) journal.keeper.revision = "";
   if (!session.isPreview) await session.commit();
   session.emit({ type: "notice", ...notice });
   return evidence;

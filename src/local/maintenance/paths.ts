@@ -27,7 +27,7 @@ export function identifyFolders(root: string, paths: string[]): Cut["folders"] {
   return paths.flatMap((path) => {
     const absolute = resolve(root, path);
     const stats = existsSync(absolute) ? statSync(absolute, { bigint: true }) : undefined;
-    return stats?.isDirectory() ? { path, id: String(stats.ino) } : [];
+    return stats?.isDirectory() ? { path, id: `${stats.ino}:${stats.birthtimeNs}` } : [];
   });
 }
 
