@@ -1,7 +1,12 @@
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename } from "node:path";
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
+import { Script } from "node:vm";
 import { build } from "esbuild";
 import { licenceNotices } from "./licence-notices.js";
+
+const BIN = "dist/bin.cjs";
+const LOCAL_SCRIPT = "dist/local.cjs";
+const BYTECODE_FILE = `local-${process.version}-${process.platform}-${process.arch}.bin`;
 
 const assetLibrary = {
   name: "asset-library",
@@ -17,16 +22,10 @@ const assetLibrary = {
   },
 };
 
-const LOCAL_COMMANDS = "src/cli/commands/local";
-
-/** A local command is over in tens of milliseconds, which loading it as thirty shared chunks would double. */
-const separateLocalCommands = {
-  name: "separate-local-commands",
+const separateMain = {
+  name: "separate-main",
   setup: ({ onResolve }) =>
-    onResolve({ filter: /^\.\/commands\/local\// }, ({ path }) => ({
-      path: `./local/${basename(path, ".ts")}.js`,
-      external: true,
-    })),
+    onResolve({ filter: /^\.\/main\.ts$/ }, () => ({ path: "./cli.js", external: true })),
 };
 
 rmSync("dist", { recursive: true, force: true });
@@ -50,27 +49,39 @@ const options = {
   },
 };
 
+const commonJs = { ...options, format: "cjs", banner: {}, define: { "import.meta.url": "__filename" } };
+
 const builds = await Promise.all([
   build({
     ...options,
     entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts", testing: "src/testing.ts" },
     outdir: "dist",
     splitting: true,
-    plugins: [assetLibrary, separateLocalCommands],
+    plugins: [assetLibrary],
   }),
+  build({ ...commonJs, entryPoints: ["src/cli/bin.ts"], outfile: BIN, plugins: [separateMain] }),
   build({
-    ...options,
-    entryPoints: [
-      ...readdirSync(LOCAL_COMMANDS).map((file) => ({
-        in: `${LOCAL_COMMANDS}/${file}`,
-        out: basename(file, ".ts"),
-      })),
-      { in: "src/local/keeper/main.ts", out: "keeper" },
-    ],
-    outdir: "dist/local",
+    ...commonJs,
+    entryPoints: ["src/cli/local-main.ts"],
+    outfile: LOCAL_SCRIPT,
+    // A script has no module around it, so the bin passes in what it needs of one.
+    banner: { js: '(function(require,__filename){"use strict";' },
+    footer: { js: "})" },
+    supported: { "dynamic-import": false },
   }),
+  build({ ...options, entryPoints: ["src/local/keeper/main.ts"], outfile: "dist/keeper.js" }),
 ]);
 const inputs = new Set(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs)));
 
-chmodSync("dist/cli.js", 0o755);
+chmodSync(BIN, 0o755);
+writeFileSync(`dist/${BYTECODE_FILE}`, bytecodeOf(LOCAL_SCRIPT));
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", licenceNotices([...inputs]));
+
+/** Of every function, where V8 would leave each until its first call. */
+function bytecodeOf(path) {
+  setFlagsFromString("--no-lazy");
+  const script = new Script(readFileSync(path, "utf8"));
+  // V8 takes bytecode only if it was saved under the flags that it runs with.
+  setFlagsFromString("--lazy");
+  return script.createCachedData();
+}

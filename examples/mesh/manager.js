@@ -8,7 +8,7 @@ import { checkName, isOpen, join, listAgents, openStore } from "./bus.js";
 import { here } from "./files.js";
 import { agentRights, MANAGER, saveIdentity, signedIdentity } from "./keys.js";
 
-const script = process.env.STACKWRIGHT_CLI ?? here("../../dist/cli.js");
+const script = process.env.STACKWRIGHT_CLI ?? here("../../dist/bin.cjs");
 const [program, ...first] = existsSync(script) ? [process.execPath, script] : ["stackwright"];
 
 async function agentCommand(verb, ...args) {

@@ -58,7 +58,7 @@ export async function run<Event extends { type: string }, Result extends Operati
     const result = await operation({
       signal: leaving.signal,
       onEvent: (event) => (held ? held.push(event) : view.event(event)),
-      ask: process.stdin.isTTY && process.stderr.isTTY ? ask : undefined,
+      ask: process.stderr.isTTY && process.stdin.isTTY ? ask : undefined,
     });
     view.clear?.();
     view.result(result);

@@ -7,7 +7,10 @@ export interface Clock {
   sleep(ms: number, signal?: AbortSignal): Promise<void>;
 }
 
+// `performance` would give the same, and takes milliseconds to load.
+const STARTED_AT = Date.now() - process.uptime() * 1000;
+
 export const systemClock: Clock = {
-  now: () => performance.timeOrigin + performance.now(),
+  now: () => STARTED_AT + process.uptime() * 1000,
   sleep: (ms, signal) => setTimeout(ms, undefined, { signal }),
 };

@@ -1,4 +1,13 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  fsyncSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, resolve } from "node:path";
 import { failed, messageOf, StackwrightError, systemCodeOf } from "../core/errors.ts";
 
@@ -9,7 +18,7 @@ import { failed, messageOf, StackwrightError, systemCodeOf } from "../core/error
 export function writeDurably(path: string, text: string): void {
   const draft = `${path}.tmp`;
   try {
-    rmSync(draft, { force: true });
+    if (lstatSync(draft, { throwIfNoEntry: false })) rmSync(draft);
     writeFileSync(draft, text, { mode: 0o600, flag: "wx", flush: true });
     renameSync(draft, path);
   } catch (error) {
@@ -54,4 +63,8 @@ export function unwritable(path: string, error: unknown): StackwrightError {
     remedy: `${remedy}, then run the command again.`,
     cause: error,
   });
+}
+
+export function isDiskFull(error: unknown): boolean {
+  return error instanceof StackwrightError && ["ENOSPC", "EDQUOT"].includes(systemCodeOf(error.cause) ?? "");
 }

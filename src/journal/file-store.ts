@@ -2,11 +2,13 @@ import { readFileSync, unlinkSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { messageOf, refused, systemCodeOf } from "../core/errors.ts";
 import { syncFolder, unwritable, writeDurably } from "./durable.ts";
-import { acquireLock } from "./lock.ts";
+import { acquireLock, type LockOptions } from "./lock.ts";
 import { changedMeanwhile, type Store } from "./store.ts";
 
+type LockKind = Pick<LockOptions, "isLasting">;
+
 /** Documents as private files under `folder`, which the first write creates. A text is its own version. */
-export function fileStore(folder: string): Store {
+export function fileStore(folder: string, lock: LockKind = {}): Store {
   const locate = (key: string) => resolve(folder, key);
   return {
     locate,
@@ -15,19 +17,25 @@ export function fileStore(folder: string): Store {
       return text === undefined ? undefined : { text, version: text };
     },
     async replace(key, expected, text) {
-      await changeIfUnchanged(locate(key), expected, (path) => writeDurably(path, text));
+      await changeIfUnchanged(locate(key), expected, lock, (path) => writeDurably(path, text));
       return text;
     },
     remove: (key, expected) =>
-      changeIfUnchanged(locate(key), expected, (path) => {
+      changeIfUnchanged(locate(key), expected, {}, (path) => {
         unlinkSync(path);
         syncFolder(dirname(path));
       }),
   };
 }
 
-async function changeIfUnchanged(path: string, expected: string | undefined, change: (path: string) => void) {
+async function changeIfUnchanged(
+  path: string,
+  expected: string | undefined,
+  kind: LockKind,
+  change: (path: string) => void,
+) {
   const lock = await acquireLock(`${path}.lock`, {
+    ...kind,
     subject: path,
     purpose: "write",
     waitsFor: (holder) => holder.state === "running",

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync, rmdirSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { systemClock } from "../core/clock.ts";
 import { refused, type StackwrightError, systemCodeOf } from "../core/errors.ts";
@@ -6,9 +6,11 @@ import { easeOff, poll } from "../core/poll.ts";
 import { observe, ownIdentity, type ProcessIdentity, processGone } from "../process/identity.ts";
 import { makePrivateFolder, unwritable } from "./durable.ts";
 
-// A lock is a folder holding one file, named after its holder. It is taken by renaming a prepared folder onto
-// the path, which fails while a file is inside. It is reclaimed by removing the dead holder's file by name,
-// which can never remove a successor's. No step depends on elapsed time.
+// A lock is a folder holding one file, named after its holder. It is taken by renaming that file, which only one
+// rival can do, if its holder is dead or it is free. A lock with no file is taken by renaming a prepared folder onto
+// the path, which fails while a file is inside. No step depends on elapsed time.
+
+const FREE = "free";
 
 export interface Lock {
   release(): void;
@@ -28,6 +30,8 @@ export interface LockOptions {
   purpose: string;
   /** Whether to wait for this holder instead of refusing at once. */
   waitsFor?: (holder: LockHolder) => boolean;
+  /** Leaves the folder in place, so that taking it again is quick and needs no room on the disk. */
+  isLasting?: boolean;
   /** @default 30 seconds */
   timeoutMs?: number;
   signal?: AbortSignal;
@@ -40,7 +44,7 @@ export async function acquireLock(path: string, options: LockOptions): Promise<L
   const lock = await poll({ clock: systemClock, signal, timeoutMs, delayMs: easeOff(1, 50) }, () => {
     holder = lockHolder(path);
     if (holder && !waitsFor?.(holder)) throw lockHeld(path, options.subject, holder);
-    return holder ? undefined : tryLock(path, options.purpose);
+    return holder ? undefined : tryLock(path, options);
   });
   if (!lock) throw lockHeld(path, options.subject, holder ?? { purpose: "unknown", state: "unknown" });
   return lock;
@@ -65,36 +69,64 @@ export function lockHeld(path: string, subject: string, holder: LockHolder): Sta
 /** What a rename onto an occupied folder fails with. Windows refuses an empty one too. */
 const OCCUPIED = ["ENOTEMPTY", "EEXIST", ...(process.platform === "win32" ? ["EPERM"] : [])];
 
-function tryLock(path: string, purpose: string): Lock | undefined {
+function tryLock(path: string, { purpose, isLasting }: LockOptions): Lock | undefined {
   const name = holderName(ownIdentity(), purpose);
+  try {
+    const vacant = namesIn(path).find(isVacant);
+    if (!(vacant === undefined ? create(path, name) : takeOver(path, vacant, name))) return undefined;
+  } catch (error) {
+    throw unwritable(dirname(path), error);
+  }
+  return { release: () => release(path, name, isLasting) };
+}
+
+const isVacant = (name: string) => liveHolder(name) === undefined;
+
+function create(path: string, name: string): boolean {
+  const prefix = `${basename(path)}+`;
+  const remove = (entry: string) => rmSync(join(dirname(path), entry), { recursive: true, force: true });
+  makePrivateFolder(dirname(path));
+  for (const entry of namesIn(dirname(path))) {
+    if (entry.startsWith(prefix) && isVacant(entry.slice(prefix.length))) remove(entry);
+  }
   const prepared = `${path}+${name}`;
   try {
-    makePrivateFolder(dirname(path));
-    clearDeadHolders(path);
+    if (process.platform === "win32") removeIfEmpty(path);
     mkdirSync(prepared, 0o700);
     writeFileSync(join(prepared, name), "", { mode: 0o600 });
     renameSync(prepared, path);
-    return { release: () => vacate(path, [name]) };
+    return true;
   } catch (error) {
-    rmSync(prepared, { recursive: true, force: true });
-    if (OCCUPIED.includes(systemCodeOf(error) ?? "")) return undefined;
-    throw unwritable(dirname(path), error);
+    remove(prefix + name);
+    if (OCCUPIED.includes(systemCodeOf(error) ?? "")) return false;
+    throw error;
   }
 }
 
-function clearDeadHolders(path: string): void {
-  const isDead = (name: string) => liveHolder(name) === undefined;
-  const prefix = `${basename(path)}+`;
-  for (const entry of namesIn(dirname(path))) {
-    if (entry === basename(path)) vacate(path, namesIn(path).filter(isDead));
-    else if (entry.startsWith(prefix) && isDead(entry.slice(prefix.length))) {
-      rmSync(join(dirname(path), entry), { recursive: true, force: true });
-    }
+function takeOver(path: string, vacant: string, name: string): boolean {
+  try {
+    renameSync(join(path, vacant), join(path, name));
+  } catch (error) {
+    if (systemCodeOf(error) === "ENOENT") return false;
+    throw error;
   }
+  // Copying one state folder over another can leave two files, and then two rivals could each take one.
+  if (namesIn(path).every((other) => other === name)) return true;
+  unlinkSync(join(path, name));
+  return false;
 }
 
-function vacate(path: string, names: string[]): void {
-  for (const name of names) rmSync(join(path, name), { force: true });
+function release(path: string, name: string, isLasting = false): void {
+  try {
+    if (isLasting) renameSync(join(path, name), join(path, FREE));
+    else unlinkSync(join(path, name));
+  } catch {
+    // The folder has been deleted. If it has only become unwritable, the lock is free once this process ends.
+  }
+  if (!isLasting) removeIfEmpty(path);
+}
+
+function removeIfEmpty(path: string): void {
   try {
     rmdirSync(path);
   } catch {
@@ -118,6 +150,7 @@ function holderName({ pid, started, machine, boot, namespace }: ProcessIdentity,
 }
 
 function liveHolder(name: string): LockHolder | undefined {
+  if (name === FREE) return undefined;
   if (!/^[1-9]\d*\+\d+(\+[^+]*){5}$/.test(name)) return { purpose: "unknown", state: "unknown" };
   const [pid, started, machine = "", boot = "", namespace = "", purpose = ""] = name
     .split("+")

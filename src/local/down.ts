@@ -1,5 +1,7 @@
-import { invalid } from "../core/errors.ts";
+import { failed, invalid, StackwrightError } from "../core/errors.ts";
+import { advise } from "../core/finding.ts";
 import type { OperationResult } from "../core/operation.ts";
+import { isDiskFull } from "../journal/durable.ts";
 import type { PlannedStep, SpaceOptions } from "./events.ts";
 import { requireNoDependants } from "./lifecycle/dependants.ts";
 import { settle, steadyEvidence } from "./lifecycle/settlement.ts";
@@ -71,6 +73,7 @@ async function stopAll(session: Session, options: LocalDownOptions, down: string
   const { journal, maintenance, isPreview } = session;
   const hadCut = maintenance.cut !== undefined;
   const withAgents = options.withAgents ?? false;
+  if (!hadCut) outlastFullDisk(session);
   const evidence = await settle(session);
   const agents = occupied(journal.agents).filter(
     ({ instance }) => withAgents || instance.stop || !evidence.mayLive(instance),
@@ -92,9 +95,35 @@ async function stopAll(session: Session, options: LocalDownOptions, down: string
   if (hasRecords || steps.length > 0) {
     await recordOperation(session, { kind: "down", withAgents }, again, () =>
       stopStack(session, stopping, evidence),
-    );
+    ).catch((error) => Promise.reject(session.isUnrecorded ? withoutRequestIds(error, again) : error));
+  }
+  if (session.isUnrecorded) {
+    const message = "The stack has stopped, but the disk is too full to record that.";
+    session.emit({ type: "notice", code: "STOP_UNRECORDED", message, ...freeSpaceThen(again) });
   }
   return { changed, steps, forced: stopping.filter((slot) => slot.forced).map(({ name }) => name) };
+}
+
+/**
+ * A full disk is when a stack most needs stopping. A stop that is not recorded loses nothing: the journal still names
+ * each instance, and the next command finds it gone.
+ */
+function outlastFullDisk(session: Session): void {
+  const { commit } = session;
+  session.commit = async () => {
+    session.isUnrecorded = await commit().then(
+      () => false,
+      (error) => isDiskFull(error) || Promise.reject(error),
+    );
+  };
+}
+
+const freeSpaceThen = (again: string[]) => advise("Free some space, then run:", again);
+
+/** A stop request that is not on disk cannot be abandoned by its id. */
+function withoutRequestIds(error: unknown, again: string[]): unknown {
+  if (!(error instanceof StackwrightError) || error.code !== "STOP_UNCONFIRMED") return error;
+  return failed(error.code, error.message, { evidence: error.evidence, ...freeSpaceThen(again) });
 }
 
 async function preserveAll(session: Session, down: string[]): Promise<Stopped> {

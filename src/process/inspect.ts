@@ -1,15 +1,7 @@
 import { constants, readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { HAS_PROCFS, ps } from "./table.ts";
+import { HAS_PROCFS, ifVisible, ps } from "./table.ts";
 
-// What a process inherited. It may end at any moment or belong to another user, so each answer may be missing.
-
-function ifVisible<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
+// What a process inherited.
 
 /** The environment that a process was started with. Only Linux shows it exactly. */
 export function environmentOf(pid: number): Record<string, string> | undefined {

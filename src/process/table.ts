@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { closeSync, openSync, readdirSync, readSync } from "node:fs";
+import { closeSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
 
 export interface ProcessEntry {
   pid: number;
@@ -28,6 +28,7 @@ export function processTable(): ProcessTable {
 }
 
 const MOST_LISTINGS = 10;
+const KTHREADD = 2;
 
 function procfsTable(): ProcessTable {
   const seen = new Map<number, ProcessEntry | undefined>();
@@ -39,9 +40,7 @@ function procfsTable(): ProcessTable {
     const listed = new Set<number>();
     // A process that forks and exits during the scan would hide its child, so any exit calls for another listing.
     for (let pass = 0, anyExited = true; anyExited && pass < MOST_LISTINGS; pass++) {
-      const added = readdirSync("/proc")
-        .map(Number)
-        .filter((pid) => pid > 0 && !listed.has(pid));
+      const added = userPids().filter((pid) => !listed.has(pid));
       for (const pid of added) listed.add(pid);
       anyExited = added.some((pid) => get(pid)?.isZombie ?? true);
     }
@@ -50,10 +49,17 @@ function procfsTable(): ProcessTable {
   return { get, all };
 }
 
+/** Kernel threads are most of a quiet machine's processes, and one file names them all. */
+function userPids(): number[] {
+  const pids = readdirSync("/proc").map(Number);
+  const kernel = new Set(readStat(KTHREADD)?.isKernel ? childrenOf(KTHREADD, KTHREADD) : []);
+  return pids.filter((pid) => pid > 0 && !kernel.has(pid));
+}
+
 // `readFileSync` allocates 64 KiB for each file of unknown size, which a scan would pay for every process.
 const statBuffer = Buffer.allocUnsafe(1024);
 
-function readStat(pid: number): ProcessEntry | undefined {
+function readStat(pid: number | string) {
   let fd: number | undefined;
   try {
     fd = openSync(`/proc/${pid}/stat`, "r");
@@ -66,10 +72,11 @@ function readStat(pid: number): ProcessEntry | undefined {
 }
 
 const KILLED_BY_SIGNAL = 0x400;
+const KERNEL_THREAD = 0x200000;
 const SIGKILL_PENDING = 1 << 8;
 
 /** Reads a line of `/proc/PID/stat`, where the name may itself hold spaces and brackets. */
-function parseStat(line: string): ProcessEntry {
+function parseStat(line: string): ProcessEntry & { isKernel: boolean; isBusy: boolean } {
   const nameEnd = line.lastIndexOf(")");
   const fields = line.slice(nameEnd + 2).split(" ", 29);
   /** By its number in proc(5), which counts the PID and the name. */
@@ -83,7 +90,31 @@ function parseStat(line: string): ProcessEntry {
     // A process whose first thread has exited shows as a zombie while the others still run.
     isZombie: (fields[0] === "Z" || fields[0] === "X") && field(20) <= 1,
     isDying: Boolean(field(9) & KILLED_BY_SIGNAL || field(31) & SIGKILL_PENDING),
+    isKernel: Boolean(field(9) & KERNEL_THREAD),
+    isBusy: fields[0] === "R" || fields[0] === "D",
   };
+}
+
+function childrenOf(pid: number, thread: number | string): number[] {
+  const text = ifVisible(() => readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8"));
+  return text?.match(/\d+/g)?.map(Number) ?? [];
+}
+
+/** Whether a thread of the process or of a descendant wants the processor or the disk. Only Linux shows it. */
+export function isAtWork(pid: number): boolean {
+  const threads = ifVisible(() => readdirSync(`/proc/${pid}/task`)) ?? [];
+  return threads.some(
+    (thread) => readStat(`${pid}/task/${thread}`)?.isBusy || childrenOf(pid, thread).some(isAtWork),
+  );
+}
+
+/** A process may end at any moment or belong to another user, so each answer about it may be missing. */
+export function ifVisible<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
 }
 
 export function psTable(): ProcessTable {

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync, renameSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
@@ -46,12 +46,22 @@ test("a holder that cannot be seen from here is never displaced", async () => {
   await expect(acquireLock(path, OPTIONS)).rejects.toMatchObject({ remedy: expect.stringContaining(path) });
 });
 
+test("a lock that a copy has left with two files still has one holder", async () => {
+  const path = join(tempFolder({ "lock/free": "" }), "lock");
+  const lock = await acquireLock(path, OPTIONS);
+  writeFileSync(join(path, "free"), "");
+  await expect(acquireLock(path, OPTIONS)).rejects.toMatchObject({ code: "LOCK_HELD" });
+  lock.release();
+  await acquireLock(path, OPTIONS);
+  expect(readdirSync(path)).toHaveLength(1);
+});
+
 test("contenders that each die holding the lock never overlap", async () => {
   const folder = tempFolder({ count: "0" });
   const start = contender(
     folder,
     `for (let round = 1; ; round++) {
-      const lock = await acquireLock("lock", { purpose: "count", waitsFor: () => true });
+      const lock = await acquireLock("lock", { purpose: "count", isLasting: round % 4 > 0, waitsFor: () => true });
       fs.writeFileSync("count", String(Number(fs.readFileSync("count", "utf8")) + 1));
       if (round === 40) process.kill(process.pid, "SIGKILL");
       lock.release();

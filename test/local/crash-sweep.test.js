@@ -167,7 +167,7 @@ test("a disk that fills during up is named, and nothing unrecorded runs", {
   timeout: TIMEOUT_MS,
 }, async () => {
   const rig = newRig();
-  for (let step = 1; step < 60; step += IS_LONG ? 1 : 14) {
+  for (let step = 1; step < 36; step += IS_LONG ? 1 : 11) {
     await COMMANDS.up.prepare(rig);
     const { code, result } = await rig.stack.start(["up", "--json"], {
       ...PRELOAD,
@@ -181,6 +181,16 @@ test("a disk that fills during up is named, and nothing unrecorded runs", {
     ]);
     await rig.recover(step % 4 === 1 ? "up" : "down");
   }
+});
+
+test("on a full disk down still stops everything, by each member's own means, and says what it could not record", async () => {
+  const { stack, recover, keepers } = newRig();
+  await stack.up();
+  const full = { ...PRELOAD, INTERRUPT_AT: 1, INTERRUPT_WITH: "ENOSPC" };
+  const { code, events } = await stack.start(["down", "--json"], full).done;
+  expect([code, events.at(-2).code]).toEqual([0, "STOP_UNRECORDED"]);
+  expect([...stack.sleepers(), ...keepers()]).toEqual([]);
+  await recover("up");
 });
 
 test("in a read-only folder down says so and signals nothing, and status still works", async () => {

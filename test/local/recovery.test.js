@@ -163,7 +163,7 @@ test("after git clean the per-user record still finds the members, even with no 
   rmSync(join(stack.root, ".stackwright"), { recursive: true });
   await kill(pid);
   await until(async () => (await stack.member("a")).restarts === 1);
-  await until(() => !existsSync(join(stack.root, ".stackwright/lock")));
+  await until(() => existsSync(join(stack.root, ".stackwright/lock/free")));
   for (const path of [".stackwright", "stackwright.yaml"])
     rmSync(join(stack.root, path), { recursive: true });
   await stack.down();

@@ -265,3 +265,12 @@ test("a Procfile runs as it is, with its .env and a port for each entry", async 
   expect(await stack.logs({ members: ["my-worker"] })).toEqual(["20 VAL x y 5100"]);
   expect(members.map(({ pid }) => pid)).toEqual([...stack.pidsOf("web"), ...stack.pidsOf("w")]);
 });
+
+test("a member with no readiness check that crashes while it loads fails the up", async () => {
+  const command = "(i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done); echo no config; exit 3";
+  const stack = newStack(() => ({ members: { a: { command } } }));
+  expect(await errorOf(stack.up())).toMatchObject({
+    message: "a exited with code 3.",
+    evidence: ["a | no config"],
+  });
+});

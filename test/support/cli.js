@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
 
-export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
+export const CLI = fileURLToPath(new URL("../../dist/bin.cjs", import.meta.url));
 
 /** Starts the built CLI. `done` gives its exit code and output, and with `--json` its `events` and `result`. */
 export function startCli(args, { env, ...options } = {}) {

@@ -19,7 +19,8 @@ function watch(owner, name, { isStep = () => true, needsRoom = false } = {}) {
     fs.writeSync(2, `step ${++steps} ${name}\n`);
     if (steps >= Number(INTERRUPT_AT)) {
       if (!INTERRUPT_WITH) kill(process.pid, "SIGKILL");
-      if (needsRoom) throw Object.assign(new Error(`${INTERRUPT_WITH}: injected`), { code: INTERRUPT_WITH });
+      if (needsRoom || (INTERRUPT_WITH === "EROFS" && owner === fs))
+        throw Object.assign(new Error(`${INTERRUPT_WITH}: injected`), { code: INTERRUPT_WITH });
     }
     isInsideStep = true;
     try {

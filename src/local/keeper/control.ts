@@ -1,6 +1,5 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createRequire } from "node:module";
 import { failed } from "../../core/errors.ts";
 import { easeOff, poll } from "../../core/poll.ts";
 import { identify, observe } from "../../process/identity.ts";
@@ -25,6 +24,7 @@ const LEAN = ["--jitless", "--optimize-for-size", "--max-semi-space-size=1", "--
 /** Replaces any keeper with a new one, which commits the journal. Until it is briefed, a keeper does nothing. */
 export async function replaceKeeper(session: Session, briefing: Briefing, revision: string): Promise<void> {
   await stopKeeper(session);
+  const { createRequire } = await import("node:module");
   const script = createRequire(import.meta.url).resolve("#keeper");
   const keeper = spawn(process.execPath, [...LEAN, script, session.journal.space], {
     cwd: "/",

@@ -59,7 +59,11 @@ async function tryRequest(url: string, signal: AbortSignal) {
 }
 
 /** The command carries the member's marker, so one that outlives a killed `up` is stopped with the member. */
-async function tryCommand(command: CommandLine, { cwd, env }: ProbeContext, signal: AbortSignal) {
+export async function tryCommand(
+  command: CommandLine,
+  { cwd, env }: Pick<ProbeContext, "cwd" | "env">,
+  signal: AbortSignal,
+) {
   const [program = "", ...args] = argumentsOf(command);
   const child = spawn(program, args, { cwd, env, stdio: "ignore", detached: true }).on("error", () => {});
   try {

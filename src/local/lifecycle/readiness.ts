@@ -3,6 +3,7 @@ import { formatDuration } from "../../core/duration.ts";
 import type { Finding } from "../../core/finding.ts";
 import { easeOff, poll } from "../../core/poll.ts";
 import { type Listener, listListeners } from "../../process/listeners.ts";
+import { HAS_PROCFS, isAtWork } from "../../process/table.ts";
 import type { MemberDefinition, Readiness } from "../definition.ts";
 import { describeExit, describeProcesses, type Evidence, look } from "../state/evidence.ts";
 import type { Instance } from "../state/journal.ts";
@@ -12,8 +13,10 @@ import { launchEnvironment } from "./launch.ts";
 import { holderOf, listenersAt, localIpsOf } from "./ports.ts";
 import { attemptOf } from "./probes.ts";
 
-/** A member with no readiness check must last this long, which is enough to catch a command that cannot run. */
-const FIRST_BREATH_MS = 25;
+/** A member with no readiness check is up once it has rested this long. Where work cannot be seen, time must do. */
+const REST_MS = HAS_PROCFS ? 10 : 250;
+/** One that never rests is up after this long. */
+const LONGEST_START_MS = 2_000;
 const SHORTEST_WAIT_MS = 5;
 const GATE_TIMEOUT_MS = 60_000;
 
@@ -69,7 +72,7 @@ export async function awaitReady(
       clock,
       signal: watch.signal,
       timeoutMs,
-      delayMs: easeOff(shortestWaitMs, ready ? 100 : shortestWaitMs),
+      delayMs: easeOff(shortestWaitMs, ready ? 100 : 2 * SHORTEST_WAIT_MS),
     },
     async () => {
       const state = (await watch.evidence()).stateOf(instance);
@@ -117,7 +120,7 @@ async function within<T>(
 async function checkOf(watch: Watch, definition: MemberDefinition, instance: Instance): Promise<Check> {
   const { session } = watch;
   const { name, ready, env, traits } = definition;
-  if (!ready) return firstBreath(session);
+  if (!ready) return cameToRest(session, instance);
   const { probe } = ready;
   if (probe.kind === "exit") return async () => "it is still running";
   const localIps = "address" in probe ? await localIpsOf(probe.address) : [];
@@ -134,13 +137,17 @@ async function checkOf(watch: Watch, definition: MemberDefinition, instance: Ins
   };
 }
 
-function firstBreath({ clock }: Session): Check {
-  const until = clock.now() + FIRST_BREATH_MS;
-  let hasWaited = false;
+/** A program that crashes as it starts is at work until it does, however long its runtime takes to load. */
+function cameToRest({ clock }: Session, { process }: Instance): Check {
+  const latest = clock.now() + LONGEST_START_MS;
+  let restingSince: number | undefined;
+  let hasRested = false;
   return async () => {
-    if (hasWaited) return READY;
-    await clock.sleep(Math.max(0, until - clock.now() - SHORTEST_WAIT_MS));
-    hasWaited = true;
+    // The verdict comes a look later, which proves that the rest was not its death.
+    if (hasRested) return READY;
+    const now = clock.now();
+    restingSince = isAtWork(process.pid) ? undefined : (restingSince ?? now);
+    hasRested = now >= Math.min(latest, (restingSince ?? latest) + REST_MS - SHORTEST_WAIT_MS);
     return "it has only just started";
   };
 }

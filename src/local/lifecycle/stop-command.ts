@@ -10,21 +10,19 @@ import type { Instance, StopRequest } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
 import { logPath, receiptsFolder } from "../state/site.ts";
 import { launchEnvironment } from "./launch.ts";
+import { tryCommand } from "./probes.ts";
 
 /** Launches a member's own stop command like any other process: recorded first, and with a receipt. */
-export async function runStopCommand(session: Session, name: string, instance: Instance, stop: StopRequest) {
+export async function launchStopCommand(
+  session: Session,
+  name: string,
+  instance: Instance,
+  stop: StopRequest,
+) {
   const { site, journal } = session;
-  const { command } = instance.traits.stop;
-  if (command === undefined) return;
-  const cwd = resolve(site.root, instance.traits.cwd);
   makePrivateFolder(receiptsFolder(site, journal.space));
   const gate = await launchGated({
-    command,
-    cwd: existsSync(cwd) ? cwd : site.stateFolder,
-    env: {
-      ...(await environmentFor(session, name, instance)),
-      STACKWRIGHT_PID: String(instance.process.pid),
-    },
+    ...(await stopCommandOf(session, name, instance)),
     logPath: logPath(site, name),
     receiptPath: receiptPath(session, stop.id),
   });
@@ -35,6 +33,25 @@ export async function runStopCommand(session: Session, name: string, instance: I
   } finally {
     gate.close();
   }
+}
+
+/** With no room for a record or a receipt, the command is waited for instead. Gives whether it exited with 0. */
+export async function awaitStopCommand(session: Session, name: string, instance: Instance): Promise<boolean> {
+  const { command, ...place } = await stopCommandOf(session, name, instance);
+  return (
+    (await tryCommand(command, place, AbortSignal.timeout(Math.ceil(instance.traits.stop.timeoutMs)))) ===
+    true
+  );
+}
+
+async function stopCommandOf(session: Session, name: string, instance: Instance) {
+  const { root, stateFolder } = session.site;
+  const cwd = resolve(root, instance.traits.cwd);
+  const env = {
+    ...(await environmentFor(session, name, instance)),
+    STACKWRIGHT_PID: String(instance.process.pid),
+  };
+  return { command: instance.traits.stop.command ?? "", cwd: existsSync(cwd) ? cwd : stateFolder, env };
 }
 
 /** The waiter still has the environment that the instance was launched with, which is written nowhere. */

@@ -26,7 +26,8 @@ export async function stopStack(session: Session, stopping: Occupied[], evidence
   requestStops(stopping, evidence);
   await session.commit();
   killKeeper(journal);
+  const hadAgents = journal.agents.some(({ name }) => names.has(name));
   await carryOutStops(session, journal.agents);
-  await carryOutStops(session, journal.members);
+  await carryOutStops(session, journal.members, hadAgents ? undefined : evidence);
   await stopKeeper(session);
 }

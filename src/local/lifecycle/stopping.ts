@@ -6,7 +6,7 @@ import { signalAll } from "../../process/tree.ts";
 import { type Evidence, look, resultIsUnknown } from "../state/evidence.ts";
 import { type Instance, occupied, type Slot, type StopRequest } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
-import { runStopCommand } from "./stop-command.ts";
+import { awaitStopCommand, launchStopCommand } from "./stop-command.ts";
 import { obstacleTo, rememberTree, unconfirmedStops } from "./stop-requests.ts";
 
 /** How long a process gets to die of SIGKILL, which it can put off only while stuck in the kernel. */
@@ -22,6 +22,8 @@ interface Job {
   deadline: number;
   signalled: Set<number>;
   wasLive: boolean;
+  /** Its stop command, which could leave no receipt, was seen to exit with 0. */
+  wasObeyed?: boolean;
 }
 
 interface Round {
@@ -34,16 +36,19 @@ interface Round {
 /**
  * Carries out the committed stop requests among `slots`, dependants first, with one scan of the system a round.
  * It can be repeated after a crash at any point. A confirmed stop removes the instance; the caller commits that.
+ * `planned` is a look taken just now, which spares the first round its scan.
  */
-export async function carryOutStops(session: Session, slots: Slot[]): Promise<void> {
+export async function carryOutStops(session: Session, slots: Slot[], planned?: Evidence): Promise<void> {
   const jobs = jobsFor(slots);
   if (jobs.length === 0) return;
   const isActive = ({ phase }: Job) => phase === "asked" || phase === "signalled" || phase === "killed";
   const canBegin = (job: Job) =>
     job.phase === "queued" && job.after.every(({ phase }) => phase === "confirmed");
   const { clock, signal } = session;
+  let unused = planned;
   await poll({ clock, signal, delayMs: easeOff(1, 50) }, async () => {
-    const round = { session, evidence: look(session), fresh: processTable() };
+    const round = { session, evidence: unused ?? look(session), fresh: processTable() };
+    unused = undefined;
     for (const job of jobs.filter(isActive)) advance(job, round);
     for (const job of jobs.filter(canBegin)) await begin(job, round);
     return jobs.some(isActive) ? undefined : true;
@@ -90,7 +95,9 @@ async function begin(job: Job, round: Round): Promise<void> {
   if (job.wasLive) session.emit({ type: "member-stopping", member: slot.name, pid: instance.process.pid });
   const hasRun = evidence.runnerOf(stop).kind !== "never-ran";
   const needsCommand = stop.via === "command" && !hasRun && evidence.stateOf(instance).kind === "running";
-  if (needsCommand) await runStopCommand(session, slot.name, instance, stop);
+  if (needsCommand && session.isUnrecorded)
+    job.wasObeyed = await awaitStopCommand(session, slot.name, instance);
+  else if (needsCommand) await launchStopCommand(session, slot.name, instance, stop);
   if (needsCommand || (stop.via === "command" && hasRun)) enter(job, "asked", session);
   else beginSignals(job, round);
 }
@@ -114,7 +121,7 @@ function advance(job: Job, round: Round): void {
   rememberTree(instance, evidence);
   if (job.phase === "asked") {
     const runner = evidence.runnerOf(stop);
-    if (runner.kind === "exited" && runner.exitCode === 0) {
+    if (job.wasObeyed || (runner.kind === "exited" && runner.exitCode === 0)) {
       if (isLate || evidence.stateOf(instance).kind !== "running") beginSignals(job, round);
     } else if (isLate || runner.kind === "never-ran" || obstacleTo(instance, evidence)) giveUp(job);
   } else if (isEmpty) {

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import { type Clock, systemClock } from "../../core/clock.ts";
 import { failed, interrupted, StackwrightError } from "../../core/errors.ts";
@@ -16,6 +16,8 @@ import { ignoreInGit, lockPath, receiptsFolder, type Site } from "./site.ts";
 export interface Session extends Stack, Records {
   /** Nothing is locked, and nothing may be committed. */
   isPreview: boolean;
+  /** The last commit found the disk full, and was let pass. Only a plain `down` goes on like this. */
+  isUnrecorded?: boolean;
   maintenance: Maintenance;
   clock: Clock;
   signal?: AbortSignal;
@@ -42,7 +44,9 @@ export async function withStack<T>(
   const holder = dryRun ? lockHolder(lockPath(site)) : undefined;
   if (holder && !holdsBriefly(holder)) throw lockHeld(lockPath(site), subject, holder);
   const waitsFor = purpose === "keeper" ? () => true : holdsBriefly;
-  const lock = dryRun ? undefined : await acquireLock(lockPath(site), { subject, purpose, signal, waitsFor });
+  const lock = dryRun
+    ? undefined
+    : await acquireLock(lockPath(site), { subject, purpose, signal, waitsFor, isLasting: true });
   try {
     const records = await readRecords(site);
     const emit = (event: LocalEvent) => options.onEvent?.(event);
@@ -134,14 +138,15 @@ export function closeUnfinished({ journal }: Stack): void {
 }
 
 /** After a commit, removes the receipts that it no longer names. Also keeps the state folder out of version control. */
-export function tidy({ site, journal }: Stack): void {
+export function tidy({ site, journal, isUnrecorded }: Session): void {
+  if (isUnrecorded) return;
   const named = new Set(
     occupied(slotsOf(journal)).flatMap(({ instance }) => [instance.id, instance.stop?.id]),
   );
   const receipts = receiptsFolder(site, journal.space);
   try {
     ignoreInGit(site);
-    for (const id of readdirSync(receipts)) if (!named.has(id)) rmSync(join(receipts, id));
+    for (const id of readdirSync(receipts)) if (!named.has(id)) unlinkSync(join(receipts, id));
   } catch {
     // Nothing depends on either, and the next operation tries again.
   }

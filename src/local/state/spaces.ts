@@ -19,7 +19,7 @@ import {
 } from "./site.ts";
 
 export function journalIn(folder: string): Journal<StackJournal> {
-  return openJournal(fileStore(folder), JOURNAL_FILE, STACK_FORMAT);
+  return openJournal(fileStore(folder, { isLasting: true }), JOURNAL_FILE, STACK_FORMAT);
 }
 
 type SpaceRecord = { space: string; journal?: StackJournal; error?: StackwrightError };

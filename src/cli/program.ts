@@ -1,0 +1,29 @@
+import { Command, CommanderError } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+
+/** Runs a command line. Each of `groups` only declares flags: a command's code is imported when it runs. */
+export async function runProgram(args: string[], groups: Array<(program: Command) => void>): Promise<void> {
+  // A closed pipe or terminal must not cut an operation off halfway.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+  const program = new Command("stackwright")
+    .description("Deploy and repair CloudFormation stacks, and run local process stacks.")
+    .version(manifest.version)
+    .exitOverride()
+    .configureOutput({ outputError: () => {} });
+  for (const addCommands of groups) addCommands(program);
+
+  try {
+    await program.parseAsync(args, { from: "user" });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode !== 0) await reportBadUsage(error, args);
+  }
+}
+
+async function reportBadUsage(error: CommanderError, args: string[]): Promise<void> {
+  const [{ reject }, { invalid }] = await Promise.all([import("./run.ts"), import("../core/errors.ts")]);
+  const message = error.code === "commander.help" ? "Name a command." : error.message.replace(/^error: /, "");
+  const remedy = "Add --help to see the flags and an example.";
+  await reject({ json: args.includes("--json") }, invalid("BAD_USAGE", message, { remedy }));
+}
