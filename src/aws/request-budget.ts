@@ -1,9 +1,9 @@
 import type { RetryStrategyV2, RetryToken } from "@smithy/types";
+import pLimit from "p-limit";
 import type { Clock } from "../core/clock.ts";
 
 const MOST_PER_SECOND = 50;
 const LEAST_PER_SECOND = 3;
-const BURST = 50;
 const RECOVERY_PER_SUCCESS = 0.2;
 
 /** Throttling is weather, and is waited out for minutes. A service that stays broken is reported in seconds. */
@@ -19,8 +19,9 @@ const LONGEST_BACKOFF_MS = 5_000;
  */
 export class RequestBudget {
   readonly #clock: Clock;
+  readonly #inTurn = pLimit(1);
   #perSecond = MOST_PER_SECOND;
-  #tokens = BURST;
+  #tokens = MOST_PER_SECOND;
   readonly #madeAt: number;
   #answeredAt: number;
   #refilledAt: number;
@@ -61,13 +62,17 @@ export class RequestBudget {
     return Math.min(MOST_EARNED_RETRIES, Math.floor((this.#answeredAt - this.#madeAt) / LONGEST_BACKOFF_MS));
   }
 
-  async #take(signal: AbortSignal): Promise<void> {
-    signal.throwIfAborted();
-    const now = this.#clock.now();
-    this.#tokens = Math.min(BURST, this.#tokens + ((now - this.#refilledAt) / 1_000) * this.#perSecond) - 1;
-    this.#refilledAt = now;
-    // A negative balance is the queue: each caller waits for its own share to be refilled.
-    if (this.#tokens < 0) await this.#clock.sleep((-this.#tokens / this.#perSecond) * 1_000, signal);
+  /** Each caller's wait is worked out at its turn, at the rate that has been learnt by then. */
+  #take(signal: AbortSignal): Promise<void> {
+    return this.#inTurn(async () => {
+      signal.throwIfAborted();
+      const now = this.#clock.now();
+      const refill = ((now - this.#refilledAt) / 1_000) * this.#perSecond;
+      // A burst is one second's worth.
+      this.#tokens = Math.min(this.#perSecond, this.#tokens + refill) - 1;
+      this.#refilledAt = now;
+      if (this.#tokens < 0) await this.#clock.sleep((-this.#tokens / this.#perSecond) * 1_000, signal);
+    });
   }
 
   #slowDown(): void {
