@@ -63,7 +63,7 @@ export async function validationProblems(aws: Aws, changeSet: ChangeSet) {
 
 /** Most change sets take a few seconds. One that takes longer is large, and its deploy will be too. */
 function paceOfChangeSet(elapsedMs: number): number {
-  return elapsedMs < 10_000 ? easeOff(40, 400)(elapsedMs) : 1_200;
+  return elapsedMs < 10_000 ? easeOff(40, 250)(elapsedMs) : 1_200;
 }
 
 function stateOf({

@@ -102,10 +102,10 @@ export async function follow(
   }
   const supervisor = superviseUpdate(context, { reader, tail, catchUp, supervision });
   const delayMs = (elapsedMs: number) => {
-    const hasDoneAll = begun.size >= expectedChanges && tracker.inFlight.size === 0;
-    const isFinishing = hasDoneAll || (isCleaningUp(reader.status) && tracker.inFlight.size === 0);
-    const { stacksRead } = reader;
-    return followDelayMs({ elapsedMs, quietMs: aws.clock.now() - lastEventAt, isFinishing, stacksRead });
+    const hasBegunAll = begun.size >= expectedChanges;
+    const isFinishing = (hasBegunAll || isCleaningUp(reader.status)) && tracker.inFlight.size === 0;
+    const quietMs = aws.clock.now() - lastEventAt;
+    return followDelayMs({ elapsedMs, quietMs, hasBegunAll, isFinishing, stacksRead: reader.stacksRead });
   };
 
   try {

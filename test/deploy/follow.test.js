@@ -184,6 +184,7 @@ test("past its first seconds an operation at work is read under once a second fo
   const activity = fc.record({
     elapsedMs: fc.integer({ min: 15_000 }),
     quietMs: fc.nat(),
+    hasBegunAll: fc.boolean(),
     isFinishing: fc.constant(false),
     stacksRead: fc.integer({ min: 1, max: 8 }),
   });
