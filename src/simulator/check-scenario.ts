@@ -1,4 +1,6 @@
 import * as z from "zod";
+// Reaching this through `z.core` would bundle every one of zod's locales.
+import { toDotPath } from "zod/v4/core";
 import { invalid } from "../core/errors.ts";
 import { didYouMean } from "../core/words.ts";
 import type { Scenario } from "./scenario.ts";
@@ -12,7 +14,7 @@ export function checkScenario(
   const [issue] = scenarioSchema.safeParse(data, { error: explainUnknownKey }).error?.issues ?? [];
   if (!issue) return data as Scenario;
   const path = issue.code === "unrecognized_keys" ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
-  const where = path.length > 0 ? `${z.core.toDotPath(path)}: ` : "";
+  const where = path.length > 0 ? `${toDotPath(path)}: ` : "";
   throw invalid("SCENARIO_INVALID", `${placeOf(path)}: ${where}${issue.message.replace(/[^.?]$/, "$&.")}`);
 }
 
