@@ -8,6 +8,7 @@ import { showDifferences } from "./drift-values.ts";
 import { isKnownIdentifier } from "./identifiers.ts";
 import { probeResource } from "./probe.ts";
 import type { ResourceDrift } from "./reports.ts";
+import { callRoll } from "./roll-call.ts";
 import { readStackTree, type StackNode } from "./stack-tree.ts";
 
 type Verdict = Pick<ResourceDrift, "status" | "differences" | "reason" | "wasDenied">;
@@ -58,9 +59,7 @@ export async function compareResources(
 
 /** The resources of one stack that are gone. Probes are quick, so detection runs only for what they cannot tell. */
 export async function findDeleted(aws: Aws, node: StackNode): Promise<ResourceDrift[]> {
-  const probed = await Promise.all(
-    node.resources.map(async (resource) => ({ resource, ...(await probeResource(aws, resource)) })),
-  );
+  const probed = await callRoll(aws, node.resources);
   const those = (state: string) => probed.filter((one) => one.state === state).map((one) => one.resource);
   const doubtful = those("unknown").filter(
     ({ resourceType, logicalId }) => resourceType !== NESTED_STACK || node.goneChildren.has(logicalId),

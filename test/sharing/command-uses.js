@@ -5,6 +5,8 @@ import { PASSWORD, shop } from "../support/repairs.js";
 import { STAGING_BUCKET, table, topic } from "../support/stacks.js";
 
 const topics = (DisplayName) => ({ Resources: { Alerts: topic({ DisplayName }) } });
+const dozen = (DisplayName) =>
+  Object.fromEntries(Array.from({ length: 12 }, (_, index) => [`News${index}`, topic({ DisplayName })]));
 const exporting = {
   Resources: { Alerts: topic(), Orders: table() },
   Outputs: { A: { Value: { Ref: "Alerts" }, Export: { Name: "a" } } },
@@ -38,6 +40,8 @@ const deploying = (name) => async (aws, run) => {
   await update(aws, nesting("c"));
   await run(name, body({ Resources: { Alerts: topic(), Orders: table() } }), SLOW);
   await aws.call("watch");
+  await aws.deploy({ Resources: dozen("a") }, { stackName: "many" });
+  await run(name, { ...body({ Resources: dozen("b") }), stackName: "many" });
   await run(name, { ...body({ Resources: { Orders: table() } }), stackName: "clash" });
   await run(name, { ...body(topics({ "Fn::ImportValue": "absent" })), stackName: "importer" });
   await run(
@@ -50,7 +54,7 @@ const deploying = (name) => async (aws, run) => {
 const reading = (name, options) => async (aws, run) => {
   await aws.deploy({
     ...exporting,
-    Resources: { ...exporting.Resources, Inner: await aws.nested("inner", topics("a")) },
+    Resources: { ...exporting.Resources, ...dozen("a"), Inner: await aws.nested("inner", topics("a")) },
   });
   await aws.deleteByHand("Orders");
   await run(name, options);
@@ -83,9 +87,9 @@ export const USES = {
     await run("repairRecreate", { targets: ["Db"], confirm: ["Db"], ...body(shop()), parameters });
     await run("repairResume", { startEmpty: true, ...body(shop()), parameters });
     const Db = { Type: "AWS::RDS::DBCluster", Properties: { Engine: "aurora-postgresql" } };
-    const cluster = { ...body({ Resources: { Db, Alerts: topic() } }), stackName: "cluster" };
-    await aws.call("deploy", cluster);
-    await run("repairRecreate", { targets: ["Db"], confirm: ["Db"], ...cluster });
+    const cluster = (name) => ({ ...body({ Resources: { Db, ...dozen(name) } }), stackName: "cluster" });
+    await aws.call("deploy", cluster("a"));
+    await run("repairRecreate", { targets: ["Db"], confirm: ["Db"], ...cluster("b"), startEmpty: true });
   },
   "repair forget": reading("repairForget", { targets: ["Alerts"], confirm: ["Alerts"] }),
   async "repair adopt"(aws, run) {

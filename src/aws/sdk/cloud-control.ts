@@ -1,2 +1,2 @@
 // Imported on demand. Naming the commands lets the bundler drop the rest of the SDK.
-export { CloudControlClient, GetResourceCommand } from "@aws-sdk/client-cloudcontrol";
+export { CloudControlClient, GetResourceCommand, ListResourcesCommand } from "@aws-sdk/client-cloudcontrol";

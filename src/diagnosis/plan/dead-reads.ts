@@ -7,7 +7,7 @@ import { listNameUses } from "../../template/references.ts";
 import { simplify } from "../../template/simplify.ts";
 import type { Json } from "../../template/template.ts";
 import { isKnownIdentifier } from "../identifiers.ts";
-import { probeResource } from "../probe.ts";
+import { callRoll } from "../roll-call.ts";
 import { isEnabled } from "./exports.ts";
 import { type Check, notChecked, type Prediction } from "./prediction.ts";
 import { propertiesOf } from "./property-changes.ts";
@@ -32,12 +32,11 @@ export const checkDeadReads: Check = async ({ aws }, stack) => {
     ({ logicalId, resourceType, physicalId = "" }) =>
       needs.has(logicalId) && isKnownIdentifier(resourceType, physicalId),
   );
-  const probed = await Promise.all(
-    needed.map(async (resource) => {
-      const path = childPath(stack.path, resource.logicalId);
-      return { ...resource, path, ...(await probeResource(aws, resource)) };
-    }),
-  );
+  const probed = (await callRoll(aws, needed)).map(({ resource, ...presence }) => ({
+    ...resource,
+    ...presence,
+    path: childPath(stack.path, resource.logicalId),
+  }));
   const doubts = probed.flatMap((one) => (one.state === "unknown" ? [`${one.path}: ${one.reason}`] : []));
   const predictions = probed
     .filter(({ state }) => state === "absent")

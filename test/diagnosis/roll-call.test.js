@@ -1,0 +1,39 @@
+import { expect, test } from "vitest";
+import { queue, useTroubledAccount } from "./account.js";
+
+const queues = (count, VisibilityTimeout = 30) => ({
+  Resources: Object.fromEntries(
+    Array.from({ length: count }, (_, index) => [`Queue${index}`, queue({ VisibilityTimeout })]),
+  ),
+});
+
+async function withOneOfThirtyDeleted(scenario, { others = 0 } = {}) {
+  const account = await useTroubledAccount();
+  if (others > 0) await account.given(queues(others), { stackName: "other" });
+  await account.given({ Resources: { ...queues(29).Resources, Jobs: queue() } });
+  await account.deleteByHand("Jobs");
+  account.setScenario(scenario);
+  return account;
+}
+
+const planUpdate = (account) =>
+  account.plan({ Resources: { ...queues(29, 60).Resources, Jobs: queue({ VisibilityTimeout: 60 }) } });
+
+test("many resources of a type take one listing, and only what it leaves out is probed", async () => {
+  const account = await withOneOfThirtyDeleted({});
+  expect(await planUpdate(account)).toMatchObject({ failures: [{ code: "RESOURCE_DELETED" }] });
+  expect([account.count("ListResources"), account.count("GetResource")]).toEqual([1, 1]);
+  expect((await account.doctor()).findings).toMatchObject([{ evidence: [expect.stringContaining("Jobs")] }]);
+});
+
+test("a denied listing changes no answer", async () => {
+  const account = await withOneOfThirtyDeleted({ deny: ["cloudformation:ListResources"] });
+  expect(await planUpdate(account)).toMatchObject({ failures: [{ code: "RESOURCE_DELETED" }] });
+  expect(account.count("GetResource")).toBe(30);
+});
+
+test("a listing full of other stacks' resources is given up, and proves nothing absent", async () => {
+  const account = await withOneOfThirtyDeleted({ pageSize: 10 }, { others: 60 });
+  expect(await planUpdate(account)).toMatchObject({ failures: [{ code: "RESOURCE_DELETED" }] });
+  expect([account.count("ListResources"), account.count("GetResource")]).toEqual([3, 30]);
+});
