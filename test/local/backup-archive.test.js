@@ -2,11 +2,11 @@ import { execFileSync } from "node:child_process";
 import { hash } from "node:crypto";
 import {
   existsSync,
-  mkdirSync,
   readdirSync,
   readFileSync,
   realpathSync,
   symlinkSync,
+  unlinkSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
@@ -158,8 +158,8 @@ test.each(["gnu", "pax"])(
 
 test("links that the rule lets through stay inside the data when the system follows them", () => {
   const target = fc.array(fc.constantFrom("..", ".", "db", "d", "a", "b"), { minLength: 1, maxLength: 4 });
-  const parent = tempFolder();
-  let [runs, followed] = [0, 0];
+  const base = tempFolder({ "root/db/d/file": "" });
+  let followed = 0;
   const property = fc.property(target, target, (a, b) => {
     const links = [link("root/db/a", a.join("/")), link("root/db/d/b", b.join("/"))];
     try {
@@ -167,13 +167,12 @@ test("links that the rule lets through stay inside the data when the system foll
     } catch {
       return;
     }
-    const base = join(parent, String(runs++));
-    mkdirSync(join(base, "root/db/d"), { recursive: true });
     for (const { path, target } of links) symlinkSync(target, join(base, path));
     for (const path of links.map((each) => join(base, each.path)).filter(existsSync)) {
       followed++;
       expect(`${realpathSync.native(path)}/`).toContain(`${base}/root/db/`);
     }
+    for (const { path } of links) unlinkSync(join(base, path));
   });
   fc.assert(property, { seed: 1, numRuns: 1_000 });
   expect(followed).toBeGreaterThan(50);
