@@ -35,7 +35,7 @@ async function endState(name, network, { scenario, mayFail } = {}) {
   const first = await aws.call(operation, { ...options, endpointUrl: proxy.url });
   let result = first;
   if (mayFail && first.error) {
-    expect(first.message).toMatch(/expired/);
+    expect(`${first.message} ${first.evidence}`).toMatch(/expired/);
     const isOpen = (await aws.call("repairStatus", { journal: options.journal })).code === "REPAIR_OPEN";
     // Exit codes 2 and 3 promise that nothing changed.
     if (proxy.requests.some(({ action, fault }) => /^(Execute|Continue)/.test(action) && !fault))

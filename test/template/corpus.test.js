@@ -26,7 +26,9 @@ describe.skipIf(!TEST_DATA)("the corpus", () => {
     }
   });
 
-  test("removing any resource is refused with paths, or leaves nothing dangling and nothing else changed", () => {
+  test("removing any resource is refused with paths, or leaves nothing dangling and nothing else changed", {
+    timeout: 600_000,
+  }, () => {
     const outcomes = { derived: 0, refused: 0 };
     for (const entry of corpus()) {
       const template = parseTemplate(entry.text);

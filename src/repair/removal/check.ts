@@ -26,7 +26,7 @@ async function requireNoOrphan(run: Run<RemovalRecord>): Promise<undefined> {
       .map((fact) => ({ ...resource, ...fact, why: fact.reason ?? fact.status }));
   });
   const probed = await Promise.all(
-    doubts.map(async (doubt) => ({ ...doubt, state: (await probeResource(context.aws, doubt)).state })),
+    doubts.map(async (doubt) => ({ ...doubt, ...(await probeResource(context.aws, doubt)) })),
   );
   const unprovable = probed.filter(({ state }) => state === "unknown").map(({ path }) => path);
   const orphans = probed.filter(
@@ -47,7 +47,10 @@ async function requireNoOrphan(run: Run<RemovalRecord>): Promise<undefined> {
   throw new StackwrightError("attention", {
     code: "ORPHANED",
     message: `${orphans.map(({ path }) => path).join(", ")} left ${stackName} but may still exist, and a new one would collide with it.`,
-    evidence: orphans.map(({ path, physicalId, why }) => `${path} (${physicalId}): ${unwrapped(why)}`),
+    evidence: orphans.flatMap((orphan) => [
+      `${orphan.path} (${orphan.physicalId}): ${unwrapped(orphan.why)}`,
+      ...(orphan.state === "unknown" ? [`Whether it exists is unknown: ${orphan.reason}`] : []),
+    ]),
     remedy: `${resume.remedy}\n${giveUp.remedy}`,
     commands: resume.commands,
   });

@@ -101,12 +101,18 @@ async function requireStillDead({ record, session }: RemovalRun): Promise<void> 
   const dead = record.resources.filter(({ fate }) => fate === "Dead");
   const probes = await Promise.all(dead.map((resource) => probeResource(session.context.aws, resource)));
   const revived = dead
-    .filter((_, index) => probes[index]?.state !== "absent")
+    .filter((_, index) => probes[index]?.state === "present")
     .map(({ logicalId }) => logicalId);
+  const doubt = probes.find((probe) => probe.state === "unknown");
+  if (revived.length === 0 && doubt)
+    throw failed(
+      "NOT_CONFIRMED_GONE",
+      `The removal was not executed, since its last probe told nothing: ${doubt.reason}`,
+    );
   if (revived.length === 0) return;
   throw refused(
     "TARGET_REVIVED",
-    `${namesAnd(revived, "was", "were")} gone when this was planned, and may exist again.`,
+    `${namesAnd(revived, "was", "were")} gone when this was planned, and has come back.`,
     {
       remedy:
         "The removal was not executed. Plan the repair again, after repair abandon if this one is still open.",
