@@ -136,7 +136,8 @@ function removeIfEmpty(path: string): void {
 
 function namesIn(folder: string): string[] {
   try {
-    return readdirSync(folder);
+    // A file manager may leave its own hidden file in a lasting lock.
+    return readdirSync(folder).filter((name) => name !== ".DS_Store");
   } catch (error) {
     if (systemCodeOf(error) === "ENOENT") return [];
     throw unwritable(folder, error);

@@ -10,7 +10,7 @@ import { currentDefinition } from "./stack-file/current.ts";
 import type { Stack } from "./state/evidence.ts";
 import { slotsOf } from "./state/journal.ts";
 import { journalFollower } from "./state/records.ts";
-import { logPath } from "./state/site.ts";
+import { logPath, type Site } from "./state/site.ts";
 import { locateSite } from "./state/spaces.ts";
 
 export type LocalLogEvent =
@@ -84,7 +84,11 @@ export async function localLogs(options: LocalLogsOptions = {}): Promise<Operati
 
   const readJournal = journalFollower(site);
   let journal = await readJournal();
-  learn({ site, journal });
+  try {
+    learn({ site, journal });
+  } catch (error) {
+    throw withWayToLogs(error, site);
+  }
   const wakeups = wakeOnChange(site.stateFolder);
   try {
     while (options.follow && !signal?.aborted) {
@@ -101,4 +105,11 @@ export async function localLogs(options: LocalLogsOptions = {}): Promise<Operati
     wakeups.close();
   }
   return { outcome: "succeeded" };
+}
+
+/** Secrets are known only from the stack's files, so nothing is shown while one of those cannot be read. */
+function withWayToLogs(error: unknown, { stateFolder }: Site): unknown {
+  if (!(error instanceof StackwrightError) || error.code === "MEMBER_UNKNOWN" || error.remedy) return error;
+  const remedy = `Secrets cannot be masked until that is put right. The unmasked logs are in ${stateFolder}.`;
+  return new StackwrightError(error.outcome, { ...error.toFinding(), remedy, details: error.details });
 }

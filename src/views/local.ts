@@ -59,7 +59,7 @@ function previewLines(steps: PlannedStep[]): string[] {
 }
 
 export function restoreLines({ admittedRestore }: { admittedRestore?: string }, style: Style): string[] {
-  const line = `Its data is from restore ${admittedRestore}. To delete the old data:`;
+  const line = `Its data is from restore ${admittedRestore}. To delete any old data:`;
   return admittedRestore === undefined ? [] : [line, "  stackwright local backup discard"].map(style.dim);
 }
 

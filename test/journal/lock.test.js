@@ -46,14 +46,14 @@ test("a holder that cannot be seen from here is never displaced", async () => {
   await expect(acquireLock(path, OPTIONS)).rejects.toMatchObject({ remedy: expect.stringContaining(path) });
 });
 
-test("a lock that a copy has left with two files still has one holder", async () => {
-  const path = join(tempFolder({ "lock/free": "" }), "lock");
+test("a lock that a copy or a file manager has left with more files still has one holder", async () => {
+  const path = join(tempFolder({ "lock/free": "", "lock/.DS_Store": "" }), "lock");
   const lock = await acquireLock(path, OPTIONS);
   writeFileSync(join(path, "free"), "");
   await expect(acquireLock(path, OPTIONS)).rejects.toMatchObject({ code: "LOCK_HELD" });
   lock.release();
   await acquireLock(path, OPTIONS);
-  expect(readdirSync(path)).toHaveLength(1);
+  expect(readdirSync(path)).toHaveLength(2);
 });
 
 test("contenders that each die holding the lock never overlap", async () => {

@@ -1,10 +1,12 @@
-import { statSync } from "node:fs";
+import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { DEFAULT_RESTART } from "../../src/local/definition.ts";
 import { nextRestart } from "../../src/local/keeper/policy.ts";
+import { journalFollower } from "../../src/local/state/records.ts";
+import { siteAt } from "../../src/local/state/site.ts";
 import { writeFiles } from "../support/files.js";
-import { isAlive, kill, newStack, until } from "./stack.js";
+import { errorOf, isAlive, kill, newStack, until } from "./stack.js";
 
 const restarted = (stack, name, restarts) =>
   until(async () => {
@@ -40,6 +42,7 @@ test("a crashed member comes back as it was launched, without its leftovers, wha
   );
   const [{ pid }] = (await stack.up()).members;
   writeFiles(stack.root, { ".env": "WORD=second", "stackwright.yaml": "broken: [" });
+  expect((await errorOf(stack.logs())).remedy).toContain("unmasked logs are in");
   await kill(pid);
   await restarted(stack, "a", 1);
   await until(() => stack.read(".stackwright/a.log").endsWith("it\nfirst\n"));
@@ -62,6 +65,28 @@ test("the keeper gives up at the limit, leaves a clean exit alone, and ends when
   await stack.up().catch(() => {});
   await until(() => stack.journal().keeper === undefined);
   expect([stack.read("crashes"), stack.read("cleans")]).toEqual(["run\n".repeat(4), "run\n"]);
+});
+
+test("down between two restarts counts as a stop", async () => {
+  const stack = newStack(() => ({
+    members: { a: { command: "exit 1", restart: { when: "always", backoff: "1h" } } },
+  }));
+  await stack.up().catch(() => {});
+  await until(async () => (await stack.member("a")).state === "restarting");
+  expect(await stack.down()).toMatchObject({
+    outcome: "succeeded",
+    steps: [{ member: "a", action: "stop" }],
+  });
+});
+
+test("the keeper sees a commit that reached only the per-user copy", async () => {
+  const stack = newStack((sleep) => ({ members: { a: { command: sleep("a") } } }));
+  await stack.up();
+  const read = journalFollower(siteAt(stack.root));
+  await read();
+  const { sequence } = await read();
+  writeFileSync(stack.journalPaths[1], JSON.stringify({ ...stack.journal(), sequence: sequence + 1 }));
+  expect((await read()).sequence).toBe(sequence + 1);
 });
 
 test("without its keeper a stack runs on, status says so, and the next up replaces it", async () => {

@@ -183,6 +183,8 @@ test("a damaged or newer maintenance journal refuses and is kept", async () => {
     writeFileSync(stack.at(path), text);
     expect([(await errorOf(stack.resume())).code, stack.read(path)]).toEqual([code, text]);
   }
+  writeFileSync(stack.at(path), "");
+  expect((await errorOf(stack.down())).remedy).toMatch(/other copy is intact.*mv .*maintenance\.json/s);
   rmSync(stack.at(path));
   expect((await stack.resume()).outcome).toBe("succeeded");
 });

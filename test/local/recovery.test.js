@@ -136,6 +136,7 @@ test.runIf(process.platform === "linux")("with both copies damaged, what runs is
   const intact = stack.journal();
   for (const path of stack.journalPaths) writeFileSync(path, "{");
   expect((await errorOf(stack.up())).evidence).toEqual([`a still runs as PID ${pid}`]);
+  expect((await errorOf(stack.down({ space: "shop" }))).remedy).toContain("stackwright local status");
   for (const path of stack.journalPaths) writeFileSync(path, JSON.stringify(intact));
 });
 

@@ -1,6 +1,5 @@
 import { advise, type Finding } from "../../core/finding.ts";
 import type { MemberStatus } from "../events.ts";
-import { nextRestart } from "../keeper/policy.ts";
 import { describeExit, type Evidence, resultIsUnknown, type Stack } from "../state/evidence.ts";
 import type { Instance, Member } from "../state/journal.ts";
 import { unprovenProcesses, unsettledOperation } from "./settlement.ts";
@@ -37,7 +36,7 @@ function instanceStatus(instance: Instance, evidence: Evidence): Omit<MemberStat
     return { state: "completed", pid: null, exitCode, ...facts };
   const survivors = evidence.treeOf(instance).map(({ pid }) => pid);
   const ended = { pid: null, exitCode, survivors: survivors.length > 0 ? survivors : undefined, ...facts };
-  if (evidence.keeperRuns() && nextRestart(instance, run)) return { state: "restarting", ...ended };
+  if (evidence.willRestart(instance)) return { state: "restarting", ...ended };
   return {
     state: run.kind === "never-ran" || (stop && survivors.length === 0) ? "stopped" : "exited",
     ...ended,

@@ -7,9 +7,11 @@ import { requestStops } from "./stop-requests.ts";
 import { carryOutStops } from "./stopping.ts";
 
 export function stopSteps(stopping: Occupied[], evidence: Evidence): PlannedStep[] {
-  return stopping
-    .filter(({ instance }) => evidence.mayLive(instance))
-    .map(({ name }) => ({ member: name, action: "stop", reason: "it is running" }));
+  return stopping.flatMap(({ name, instance }) => {
+    const step = (reason: string): PlannedStep => ({ member: name, action: "stop", reason });
+    if (evidence.mayLive(instance)) return step("it is running");
+    return evidence.willRestart(instance) ? step("it is about to be restarted") : [];
+  });
 }
 
 /** The body of an operation that stops a stack: the keeper, then agents, then members. */
@@ -26,8 +28,7 @@ export async function stopStack(session: Session, stopping: Occupied[], evidence
   requestStops(stopping, evidence);
   await session.commit();
   killKeeper(journal);
-  const hadAgents = journal.agents.some(({ name }) => names.has(name));
   await carryOutStops(session, journal.agents);
-  await carryOutStops(session, journal.members, hadAgents ? undefined : evidence);
+  await carryOutStops(session, journal.members);
   await stopKeeper(session);
 }

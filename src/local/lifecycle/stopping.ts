@@ -36,19 +36,16 @@ interface Round {
 /**
  * Carries out the committed stop requests among `slots`, dependants first, with one scan of the system a round.
  * It can be repeated after a crash at any point. A confirmed stop removes the instance; the caller commits that.
- * `planned` is a look taken just now, which spares the first round its scan.
  */
-export async function carryOutStops(session: Session, slots: Slot[], planned?: Evidence): Promise<void> {
+export async function carryOutStops(session: Session, slots: Slot[]): Promise<void> {
   const jobs = jobsFor(slots);
   if (jobs.length === 0) return;
   const isActive = ({ phase }: Job) => phase === "asked" || phase === "signalled" || phase === "killed";
   const canBegin = (job: Job) =>
     job.phase === "queued" && job.after.every(({ phase }) => phase === "confirmed");
   const { clock, signal } = session;
-  let unused = planned;
   await poll({ clock, signal, delayMs: easeOff(1, 50) }, async () => {
-    const round = { session, evidence: unused ?? look(session), fresh: processTable() };
-    unused = undefined;
+    const round = { session, evidence: look(session), fresh: processTable() };
     for (const job of jobs.filter(isActive)) advance(job, round);
     for (const job of jobs.filter(canBegin)) await begin(job, round);
     return jobs.some(isActive) ? undefined : true;

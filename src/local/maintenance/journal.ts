@@ -3,6 +3,7 @@ import { fileStore } from "../../journal/file-store.ts";
 import { type JournalFormat, openJournal } from "../../journal/journal.ts";
 import { count, flag, list, oneOf, optional, record, text, where } from "../../journal/shape.ts";
 import type { Pins } from "../definition.ts";
+import { explainDamage } from "../state/damage.ts";
 import type { Stack } from "../state/evidence.ts";
 import { pins } from "../state/format.ts";
 
@@ -114,12 +115,17 @@ const FORMAT: JournalFormat<MaintenanceJournal> = {
 export async function readMaintenance(stack: Stack & { rival?: string }): Promise<Maintenance> {
   const { root, rootId, stateFolder, spacesFolder } = stack.site;
   const perUser = stack.rival === undefined ? [join(spacesFolder, stack.journal.space)] : [];
-  const copies = await Promise.all(
-    [stateFolder, ...perUser].map(async (folder) => {
-      const file = openJournal(fileStore(folder), MAINTENANCE_FILE, FORMAT);
-      return { file, snapshot: await file.read() };
-    }),
+  const files = [stateFolder, ...perUser].map((folder) =>
+    openJournal(fileStore(folder), MAINTENANCE_FILE, FORMAT),
   );
+  const reads = await Promise.allSettled(files.map((file) => file.read()));
+  const copies = files.map((file, index) => {
+    const read = reads[index];
+    if (read?.status !== "rejected") return { file, snapshot: read?.value };
+    const hasIntactCopy = reads.some((other) => other.status === "fulfilled" && other.value);
+    const caution = hasIntactCopy ? undefined : "Check that no restore has left the data half moved";
+    throw explainDamage(read.reason, { ...stack, location: file.location, caution });
+  });
   const isOurs = (found: MaintenanceJournal) => found.root === root || found.rootId === rootId;
   const [latest] = copies
     .flatMap(({ snapshot }) => snapshot?.value ?? [])

@@ -3,7 +3,6 @@ import { failed, refused } from "../../core/errors.ts";
 import { advise, type Command } from "../../core/finding.ts";
 import { listListeners } from "../../process/listeners.ts";
 import type { PlannedStep } from "../events.ts";
-import { nextRestart } from "../keeper/policy.ts";
 import { requireNoDependants } from "../lifecycle/dependants.ts";
 import { listenersAt, localIpsOf } from "../lifecycle/ports.ts";
 import { settle, unsettledOperation } from "../lifecycle/settlement.ts";
@@ -32,9 +31,8 @@ export async function planCut(session: Session): Promise<{ cut: Cut; evidence: E
 function newCut(journal: StackJournal, evidence: Evidence): Cut {
   const isWanted = (slot: Occupied) => {
     const { instance } = slot;
-    const state = evidence.stateOf(instance);
-    const willRestart = evidence.keeperRuns() && nextRestart(instance, state) !== undefined;
-    return !instance.stop && (state.kind === "running" || hasCompleted(slot) || willRestart);
+    const isRunning = evidence.stateOf(instance).kind === "running";
+    return !instance.stop && (isRunning || hasCompleted(slot) || evidence.willRestart(instance));
   };
   const preserved = ({ name, instance }: Occupied) => ({ name, revision: instance.revision, forced: false });
   const members = occupied(journal.members).filter(isWanted);

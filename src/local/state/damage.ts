@@ -6,18 +6,24 @@ import { processTable } from "../../process/table.ts";
 import { occupied, type StackJournal, slotsOf } from "./journal.ts";
 import type { Site } from "./site.ts";
 
-/** Adds what still runs, and the way out, to the refusal of a copy of the journal. */
-export function explainDamage(
-  error: StackwrightError,
-  location: string,
-  site: Site,
-  intactCopy: StackJournal | undefined,
-): StackwrightError {
-  const running = intactCopy ? recordedIn(intactCopy) : markedWith(site.root);
-  const moveAside = `\n  ${join(["mv", location, `${location}.damaged`])}`;
-  const wayOut = intactCopy
-    ? `The stack's other copy of the journal is intact. Move this one aside, and the next command carries on from that one:${moveAside}`
-    : `No intact copy was found. End any process of the stack yourself, then move the file aside:${moveAside}`;
+interface Damage {
+  location: string;
+  site: Site;
+  /** The stack's journal, where a copy of it can be read. */
+  journal: StackJournal | undefined;
+  /** What to know or do before moving the file aside. Absent when its other copy is intact. */
+  caution: string | undefined;
+}
+
+/** Adds what still runs, and the way out, to the refusal of a copy of a journal. */
+export function explainDamage(error: unknown, { location, site, journal, caution }: Damage): unknown {
+  if (!(error instanceof StackwrightError)) return error;
+  const running = journal ? recordedIn(journal) : markedWith(site.root);
+  const words =
+    caution === undefined
+      ? "Its other copy is intact. Move this one aside, and the next command carries on from that one:"
+      : `No intact copy was found. ${caution}, then move the file aside:`;
+  const wayOut = `${words}\n  ${join(["mv", location, `${location}.damaged`])}`;
   return new StackwrightError(error.outcome, {
     ...error.toFinding(),
     evidence:

@@ -4,6 +4,7 @@ import { observeRun, type RunState } from "../../process/gate.ts";
 import { observe } from "../../process/identity.ts";
 import { type ProcessEntry, type ProcessTable, processTable } from "../../process/table.ts";
 import { findTrees } from "../../process/tree.ts";
+import { nextRestart } from "../keeper/policy.ts";
 import { type Instance, occupied, type StackJournal, type StopRequest, slotsOf } from "./journal.ts";
 import { logPath, receiptsFolder, type Site } from "./site.ts";
 
@@ -23,6 +24,8 @@ export interface Evidence {
   /** Whether any process of the instance is not proven gone. */
   mayLive(instance: Instance): boolean;
   keeperRuns(): boolean;
+  /** Whether it has ended and the keeper is going to start another. */
+  willRestart(instance: Instance): boolean;
 }
 
 export function receiptPath({ site, journal }: Stack, id: string): string {
@@ -51,6 +54,10 @@ export function look(stack: Stack): Evidence {
     );
     return trees.get(id) ?? [];
   }
+  function keeperRuns(): boolean {
+    const keeper = journal.keeper?.process;
+    return keeper !== undefined && observe(keeper, table) === "running" && !table.get(keeper.pid)?.isDying;
+  }
   return {
     table,
     stateOf,
@@ -59,10 +66,8 @@ export function look(stack: Stack): Evidence {
       runner ? observeRun(runner, receiptPath(stack, id), table) : { kind: "never-ran" },
     mayLive: (instance) =>
       ["running", "unknown"].includes(stateOf(instance).kind) || treeOf(instance).length > 0,
-    keeperRuns() {
-      const keeper = journal.keeper?.process;
-      return keeper !== undefined && observe(keeper, table) === "running" && !table.get(keeper.pid)?.isDying;
-    },
+    keeperRuns,
+    willRestart: (instance) => keeperRuns() && nextRestart(instance, stateOf(instance)) !== undefined,
   };
 }
 

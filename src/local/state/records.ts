@@ -1,6 +1,5 @@
 import { statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { StackwrightError } from "../../core/errors.ts";
 import type { Journal, Snapshot } from "../../journal/journal.ts";
 import { explainDamage } from "./damage.ts";
 import type { StackJournal } from "./journal.ts";
@@ -64,19 +63,28 @@ export async function readRecords(site: Site): Promise<Records> {
  */
 export function journalFollower(site: Site): () => Promise<StackJournal> {
   let last: { stamp: string; journal: Promise<StackJournal> } | undefined;
+  // A full disk or a crash can leave either copy alone changed.
+  const folders = new Set([site.stateFolder]);
   return () => {
-    const stats = statSync(join(site.stateFolder, JOURNAL_FILE), { throwIfNoEntry: false });
-    const stamp = `${stats?.ino} ${stats?.ctimeMs}`;
+    const stamp = [...folders].map(stampOf).join();
     if (stamp !== last?.stamp) {
       const previous = last?.journal;
       const journal = readRecords(site).then(
-        (records) => records.journal,
+        (records) => {
+          folders.add(join(site.spacesFolder, records.journal.space));
+          return records.journal;
+        },
         (error) => previous ?? Promise.reject(error),
       );
       last = { stamp, journal };
     }
     return last.journal;
   };
+}
+
+function stampOf(folder: string): string {
+  const stats = statSync(join(folder, JOURNAL_FILE), { throwIfNoEntry: false });
+  return `${stats?.ino} ${stats?.ctimeMs}`;
 }
 
 async function declaredSpace(root: string): Promise<string> {
@@ -93,9 +101,9 @@ async function readCopy(
   try {
     snapshot = await file.read();
   } catch (error) {
-    throw error instanceof StackwrightError
-      ? explainDamage(error, file.location, site, await other())
-      : error;
+    const journal = await other();
+    const caution = journal ? undefined : "End any process of the stack yourself";
+    throw explainDamage(error, { location: file.location, site, journal, caution });
   }
   return {
     found: snapshot?.value,

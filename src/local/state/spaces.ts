@@ -33,8 +33,11 @@ export async function readSpaces(folder: string): Promise<SpaceRecord[]> {
       try {
         return { space, journal: (await journalIn(join(folder, space)).read())?.value };
       } catch (error) {
-        if (error instanceof StackwrightError) return { space, error };
-        throw error;
+        if (!(error instanceof StackwrightError)) throw error;
+        const remedy =
+          error.remedy ??
+          "In the stack's folder, `stackwright local status` shows what runs and the way out.";
+        return { space, error: new StackwrightError(error.outcome, { ...error.toFinding(), remedy }) };
       }
     }),
   );
