@@ -1,0 +1,37 @@
+// Releases an image that crashes, leaves at the first diagnosis, cancels the update and asks what happened.
+import { fileURLToPath } from "node:url";
+import { cancel, deploy, watch } from "stackwright";
+import { aws, simulator } from "./account.js";
+
+simulator.setScenario({
+  images: { "shop/web:2": { exitCode: 1, runSeconds: 0.05, logs: ["Error: DATABASE_URL is not set"] } },
+});
+const shop = { ...aws, stackName: "shop" };
+const templateFile = fileURLToPath(new URL("../ecs-service/template.yaml", import.meta.url));
+
+await deploy({
+  ...shop,
+  templateFile,
+  parameters: { Image: "shop/web:1", VpcId: "vpc-1", Subnets: "subnet-1" },
+  capabilities: ["CAPABILITY_IAM"],
+});
+
+const leaving = new AbortController();
+await deploy({
+  ...shop,
+  templateFile,
+  parameters: { Image: "shop/web:2" },
+  signal: leaving.signal,
+  onEvent(event) {
+    if (event.type !== "ecs-diagnosis") return;
+    console.log("diagnosis:", event.failure.code, event.failure.message);
+    leaving.abort();
+  },
+}).catch((error) => console.log("deploy:", error.outcome));
+
+console.log("cancel:", (await cancel(shop)).status);
+
+// On a settled stack, watch explains the last operation, and throws if that failed.
+await watch(shop).catch((error) => console.log("watch:", error.code, error.message));
+
+await simulator.close();
