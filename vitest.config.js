@@ -10,7 +10,10 @@ export default defineConfig({
     // Most tests wait on a process or a server, so more workers than cores still pays.
     maxWorkers: 3,
     projects: [
-      project("main", { include: ["test/**/*.test.js"], exclude: ["test/interop/**", "test/package/**"] }),
+      project("main", {
+        include: ["test/**/*.test.js"],
+        exclude: ["test/interop/**", "test/package/**", "test/live/**"],
+      }),
       project("interop", {
         include: ["test/interop/**/*.test.js"],
         testTimeout: 300_000,
