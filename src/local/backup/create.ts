@@ -14,7 +14,7 @@ import { loadStackFile } from "../stack-file/load.ts";
 import { newId } from "../state/journal.ts";
 import { type Session, withStack } from "../state/session.ts";
 import { locateSite } from "../state/spaces.ts";
-import { declaredPaths, type Location, locate, realPathOf, requireRoom } from "./layout.ts";
+import { declaredPaths, isWritable, type Location, locate, realPathOf, requireRoom } from "./layout.ts";
 import type { Manifest } from "./manifest.ts";
 import { pack } from "./pack.ts";
 import { runJob } from "./progress.ts";
@@ -90,6 +90,8 @@ function requireUsable(file: string, locations: Location[]): void {
   if (holder) throw invalid("BACKUP_PATH_INVALID", `${file} is inside ${holder.path}, which it would hold.`);
   if (!isPresent(dirname(file)) || !statSync(dirname(file)).isDirectory())
     throw invalid("BACKUP_PATH_INVALID", `There is no folder ${dirname(file)}.`);
+  if (!isWritable(dirname(file)))
+    throw invalid("BACKUP_PATH_INVALID", `This user cannot write in ${dirname(file)}.`);
   requireAbsent(file);
 }
 

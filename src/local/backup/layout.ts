@@ -82,7 +82,7 @@ function obstacleAt(path: string, { root, stateFolder, spacesFolder }: Site): st
   return isWritable(path) ? undefined : "cannot be written by this user";
 }
 
-function isWritable(folder: string): boolean {
+export function isWritable(folder: string): boolean {
   try {
     accessSync(folder, constants.W_OK | constants.X_OK);
     return true;
