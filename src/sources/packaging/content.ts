@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
+import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { sha256 } from "../stage-template.ts";
 
@@ -45,10 +46,19 @@ function archiveOf(entries: Entry[]): Content {
       const zip = new (await import("yazl")).default.ZipFile();
       // A zip's own time has no zone, so the same local time gives the same bytes everywhere.
       const time = { mtime: new Date(1980, 0, 1), forceDosTimestamp: true };
-      for (const { name, path, mode, hash } of files)
-        zip.addBuffer(reread(path, hash), name, { mode, ...time });
+      const output = zip.outputStream as Readable;
+      // Buffers would all be deflated at once, at 256 kB of working memory each.
+      for (const { name, path, mode, hash } of files) {
+        zip.addReadStreamLazy(name, { mode, ...time }, (give) => {
+          try {
+            give(null, Readable.from(reread(path, hash), { objectMode: false }));
+          } catch (error) {
+            output.destroy(error as Error);
+          }
+        });
+      }
       zip.end();
-      return buffer(zip.outputStream);
+      return buffer(output);
     },
   };
 }
