@@ -29,7 +29,7 @@ const RIVAL_DETECTION_MS = 10 * 60_000;
 /** Runs CloudFormation's drift detection on one stack, without its nested stacks, and waits for it. */
 export async function runDetection(aws: Aws, StackName: string, logicalIds?: string[]): Promise<Detection> {
   const { cloudFormation, clock, signal } = aws;
-  const pace = { clock, signal, delayMs: easeOff(40, 3_000) };
+  const pace = { clock, signal, delayMs: easeOff(250, 3_000) };
   const start = new DetectStackDriftCommand({ StackName, LogicalResourceIds: logicalIds });
   // A stack runs one detection at a time, and ours may be the retry of one whose answer was lost.
   const started = await poll({ ...pace, delayMs: easeOff(200, 5_000), timeoutMs: RIVAL_DETECTION_MS }, () =>

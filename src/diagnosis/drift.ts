@@ -11,7 +11,7 @@ import type { DriftEvent, DriftOptions, DriftReport, DriftResult } from "./repor
 import { readStackTree } from "./stack-tree.ts";
 import { stuckFinding } from "./way-out.ts";
 
-const STACKS_AT_ONCE = 8;
+const STACKS_AT_ONCE = 20;
 
 /** Finds what was deleted or changed outside CloudFormation, nested stacks included. It changes nothing. */
 export async function drift(options: DriftOptions): Promise<DriftResult> {
