@@ -1,17 +1,15 @@
-import "../../test/support/environment.js";
-import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { appendFileSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
-import { CLI } from "../../test/support/cli.js";
+import { inTurns, run, runMetered, timed, writeFiles } from "../support/measure.js";
+import { row } from "../support/table.js";
+
+export const title = "Backups";
 
 const ROUNDS = 3;
 const MIB = 2 ** 20;
-const PEER = "tar + sha256sum";
-const WITHIN_ONE_AND_A_HALF = { [PEER]: 1 / 1.5 };
-const REPORT_PEAK = `data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))`;
+const PEER = "`tar` and `sha256sum`";
+const STACK = { name: "bench", members: { db: { command: "true", oneShot: true, data: ["data"] } } };
 
 const DATA = {
   "1 GB"(folder) {
@@ -27,87 +25,57 @@ const DATA = {
   },
 };
 
-const execute = promisify(execFile);
-
-/** Runs a shell line once nothing is waiting to be written. CPU time comes from the shell's own `times`. */
-async function measure(options, line) {
-  await execute("sync", ["-f", options.cwd]);
-  const startedAt = performance.now();
-  const { stdout, stderr } = await execute("sh", ["-ec", `(${line}) >/dev/null; times`], options);
-  const ms = performance.now() - startedAt;
-  const cpuMs = [...stdout.matchAll(/(\d+)m([\d.]+)s/g)].reduce(
-    (sum, [, m, s]) => sum + (60 * m + Number(s)) * 1000,
-    0,
-  );
-  return { ms, cpuMs, peakMib: Number(stderr) / 1024 };
-}
-
-/** The peer hashes each file, as the manifest does. Unlike us, it does not wait for the disk. */
+/** The peer hashes each file, as our manifest does. Unlike us, it does not wait for the disk. */
 const LINES = {
   create: {
-    ours: 'sw backup create "$PWD/ours.tar"',
-    peer: "tar -cf peer.tar data; find data -type f -exec sha256sum {} + > peer.sums",
+    ours: '"$STACKWRIGHT" local backup create ours.tar',
+    [PEER]: "tar -cf peer.tar data; find data -type f -exec sha256sum {} + > peer.sums",
   },
   restore: {
-    ours: 'cd "$(mktemp -d clone-XXXXXX)"; cp ../stackwright.yaml .; XDG_STATE_HOME="$PWD/state" sw backup restore ../ours.tar',
-    peer: 'cd "$(mktemp -d clone-XXXXXX)"; tar -xf ../peer.tar; sha256sum --check --quiet ../peer.sums',
+    ours: 'cd "$(mktemp -d clone-XXXXXX)"; cp ../stackwright.yaml .; XDG_STATE_HOME="$PWD/state" "$STACKWRIGHT" local backup restore ../ours.tar',
+    [PEER]: 'cd "$(mktemp -d clone-XXXXXX)"; tar -xf ../peer.tar; sha256sum --check --quiet ../peer.sums',
   },
 };
 
-async function rowsFor(parent, label, fill) {
-  const cwd = mkdtempSync(join(parent, "project-"));
-  const env = {
-    ...process.env,
-    XDG_STATE_HOME: join(cwd, "state"),
-    NODE: process.execPath,
-    CLI,
-    REPORT_PEAK,
-  };
-  const shell = (line) =>
-    measure({ cwd, env }, `sw() { "$NODE" --import "$REPORT_PEAK" "$CLI" local "$@"; }; ${line}`);
+async function rowsFor({ stackwright, library, folder }, label, fill) {
+  const cwd = writeFiles(mkdtempSync(join(folder, "project-")), { "stackwright.yaml": STACK });
   mkdirSync(join(cwd, "data"));
   fill(join(cwd, "data"));
-  const stack = { name: "bench", members: { db: { command: "true", oneShot: true, data: ["data"] } } };
-  writeFileSync(join(cwd, "stackwright.yaml"), JSON.stringify(stack));
-  await shell("sw up; sw down --preserve-state");
 
-  const samples = { create: { ours: [], peer: [] }, restore: { ours: [], peer: [] } };
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const [verb, lines] of Object.entries(LINES)) {
-      // They take turns to go first, so that a busy moment or a cold cache slows them alike.
-      for (const tool of round % 2 ? ["peer", "ours"] : ["ours", "peer"])
-        samples[verb][tool].push(await shell(lines[tool]));
-    }
-    // Small files stay to the end: ext4 is slow to create files among inodes that were just freed.
-    await shell("rm ours.tar peer.tar; rm -f clone-*/data/part-*");
-  }
-  return Object.entries(samples).flatMap(([verb, { ours, peer }]) => {
-    const work = `backup ${verb}, ${label}`;
-    const compared = (key) => ({
-      ours: ours.map((each) => each[key]),
-      peers: { [PEER]: peer.map((each) => each[key]) },
+  async function shell(line) {
+    await run(["sync", "-f", cwd]);
+    return runMetered(["sh", "-ec", line], {
+      cwd,
+      env: { STACKWRIGHT: stackwright, XDG_STATE_HOME: join(cwd, "state") },
     });
-    return [
-      { work, ...compared("ms"), target: WITHIN_ONE_AND_A_HALF },
-      { work: `${work}, CPU time`, ...compared("cpuMs"), target: WITHIN_ONE_AND_A_HALF },
-      {
-        work: `${work}, peak memory`,
-        unit: "MiB",
-        ours: ours.map(({ peakMib }) => peakMib),
-        peers: {},
-        target: 150,
-      },
-    ];
-  });
+  }
+  await shell('"$STACKWRIGHT" local up; "$STACKWRIGHT" local down --preserve-state');
+
+  const rows = [];
+  for (const [verb, lines] of Object.entries(LINES)) {
+    // Small files stay to the end: ext4 is slow to create files among inodes that were just freed.
+    const after = (archive, measure) => async () => {
+      await shell(verb === "create" ? `rm -f ${archive}` : "rm -f clone-*/data/part-*");
+      return measure();
+    };
+    const samples = await inTurns(ROUNDS, {
+      ours: after("ours.tar", () => shell(lines.ours)),
+      [PEER]: after("peer.tar", () => shell(lines[PEER])),
+    });
+    const work = `\`local backup ${verb}\`, ${label}`;
+    rows.push(
+      row(work, samples, { against: PEER, within: 1.5 }),
+      row(`${work}: peak memory`, samples, { field: "mib", atMost: 150 }),
+    );
+  }
+  const verify = () => timed(() => library.localBackupVerify({ cwd, file: "ours.tar" }));
+  rows.push(row(`Verify, ${label}, library`, await inTurns(1, { ours: verify })));
+  await shell("rm -f ./*.tar clone-*/data/part-*");
+  return rows;
 }
 
-export default async function run() {
-  const parent = mkdtempSync(join(tmpdir(), "bench-"));
-  try {
-    const rows = [];
-    for (const [label, fill] of Object.entries(DATA)) rows.push(...(await rowsFor(parent, label, fill)));
-    return rows;
-  } finally {
-    rmSync(parent, { recursive: true, force: true });
-  }
+export default async function backup(bench) {
+  const rows = [];
+  for (const [label, fill] of Object.entries(DATA)) rows.push(...(await rowsFor(bench, label, fill)));
+  return rows;
 }

@@ -1,120 +1,144 @@
-import "../../test/support/environment.js";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { ECS } from "@aws-sdk/client-ecs";
-import { deploy } from "../../dist/index.js";
-import { startSimulator } from "../../dist/testing.js";
-import { BAD, GOOD, serviceTemplate } from "../../test/ecs/service-template.js";
-import { startCli } from "../../test/support/cli.js";
+import { queue } from "../../test/cdk/assembly.js";
+import { BAD, BREAKER, GOOD, serviceTemplate } from "../../test/ecs/service-template.js";
 import { fastClock } from "../../test/support/clock.js";
+import { openAccount } from "../support/account.js";
+import { run, times, writeFiles } from "../support/measure.js";
+import { DEPLOY_COMMANDS, deployWith, STAGING_BUCKET, writeSource } from "../support/stacks.js";
+import { figureRow, median, row } from "../support/table.js";
 
-/** Spread over the quick first polls and the slower later ones. */
-const START_SECONDS = [0.1, 2, 6.3, 6.8, 7.3];
-const HOUR_MS = 3_600_000;
-const SPEED = 400;
+export const title = "A crashing ECS rollout";
 
-const crashing = (behaviour) => ({ images: { [BAD]: { exitCode: 1, logs: ["no database"], ...behaviour } } });
-const ship = (image, options) =>
-  deploy({ stackName: "shop", templateBody: JSON.stringify(serviceTemplate(image)), ...options });
+/** How long a task is pending: spread over our quick first polls and the slower later ones. */
+const START_SECONDS = [6.8, 7.3, 6.3, 2, 0.1];
+const START_UP_MS = 2_000;
+const CAUSE = /exit(ed with)? ?code:? 1|no database/i;
+const KINDS = { "AWS CLI": "template", CDK: "assembly", ours: "template" };
 
-/** From the moment that the first task stops, by ECS's own account, until the CLI has printed why. */
-async function causeOnScreenMs(startSeconds, templateFile) {
-  const simulator = await startSimulator({ scenario: crashing({ startSeconds }) });
-  const { services } = await ship(GOOD, { endpointUrl: simulator.url });
-  const cli = startCli([
-    "deploy",
-    "--stack-name",
-    "shop",
-    "--template-file",
-    templateFile,
-    "--endpoint-url",
-    simulator.url,
-  ]);
+const SPEED = 300;
+/** Three of them end just before CloudFormation gives up on the service. */
+const HOUR_MS = 3_500_000;
+const FOLLOWER = fileURLToPath(new URL("../support/follow-crash-loop.js", import.meta.url));
+
+const crashing = (startSeconds) => ({
+  images: { [BAD]: { exitCode: 1, logs: ["no database"], startSeconds } },
+});
+
+async function firstStopOf({ direct }, { serviceArn }) {
+  const ecs = new ECS({ endpoint: direct.endpointUrl });
+  const cluster = serviceArn.split("/")[1];
+  const { taskArns } = await ecs.listTasks({ cluster, desiredStatus: "STOPPED" });
+  const { tasks } = await ecs.describeTasks({ cluster, tasks: taskArns });
+  return Math.min(...tasks.map(({ stoppingAt }) => stoppingAt));
+}
+
+/** From the moment that the first task stops, by ECS's own account, until the tool prints why, and until it exits. */
+async function crash(bench, tool, startSeconds) {
+  const account = await openAccount(bench);
   try {
-    await cli.printed(/crashed with exit code 1.*no database/s);
-    const printedAt = Date.now();
-    const ecs = new ECS({ endpoint: simulator.url });
-    const cluster = services[0].serviceArn.split("/")[1];
-    const { taskArns } = await ecs.listTasks({ cluster, desiredStatus: "STOPPED" });
-    const { tasks } = await ecs.describeTasks({ cluster, tasks: taskArns });
-    return printedAt - Math.min(...tasks.map(({ stoppingAt }) => stoppingAt));
+    const folder = mkdtempSync(join(bench.folder, "source-"));
+    const source = (image) => writeSource(folder, KINDS[tool], ["shop"], serviceTemplate(image, BREAKER));
+    const created = await deployWith(bench, source(GOOD), account.direct);
+    account.setScenario(crashing(startSeconds));
+    const command = DEPLOY_COMMANDS[tool](bench, source(BAD));
+    const { printedAt, endedAt } = await account.run(command, { watchFor: CAUSE, mayFail: true });
+    const stoppedAt = await firstStopOf(account, (created.stacks?.[0] ?? created).services[0]);
+    return { ms: printedAt - stoppedAt, exitMs: endedAt - stoppedAt };
   } finally {
-    cli.child.kill();
-    await cli.done;
-    await simulator.close();
+    await account.close();
   }
 }
 
-/** Runs in a process of its own, so that the heap holds nothing of the simulator's. */
-async function followCrashLoop(endpointUrl) {
-  const clock = fastClock(SPEED);
-  const leaving = new AbortController();
-  let stopped = 0;
-  const onEvent = ({ type }) => (stopped += type === "ecs-task-stopped" ? 1 : 0);
-  const deploying = ship(BAD, { endpointUrl, clock, onEvent, signal: leaving.signal }).catch(() => {});
-  const heapMb = [];
-  for (let hour = 0; hour < 3; hour++) {
-    await clock.sleep(HOUR_MS * 0.98);
-    globalThis.gc();
-    heapMb.push(process.memoryUsage().heapUsed / 2 ** 20);
+/** The runs are nearly all waiting, so each starts once the one before is past its start-up. */
+async function causeOnScreen(bench) {
+  const runs = Object.fromEntries(Object.keys(KINDS).map((tool) => [tool, []]));
+  for (const startSeconds of START_SECONDS) {
+    for (const tool of Object.keys(KINDS)) {
+      runs[tool].push(crash(bench, tool, startSeconds));
+      await setTimeout(tool === "CDK" ? START_UP_MS : START_UP_MS / 2);
+    }
   }
-  leaving.abort();
-  await deploying;
-  process.send({ heapMb, stopped });
-  process.disconnect();
-}
-
-async function threeHours() {
-  const simulator = await startSimulator({
-    scenario: crashing({ startSeconds: 10 }),
-    clock: fastClock(SPEED),
+  const ours = await Promise.all(runs.ours);
+  const rows = ["AWS CLI", "CDK"].map(async (peer) => {
+    const all = await Promise.all(runs[peer]);
+    const shown = all.filter(({ ms }) => !Number.isNaN(ms));
+    const exitSeconds = Math.round(median(all.map(({ exitMs }) => exitMs)) / 1_000);
+    const against = shown.length > 0 ? peer : `${peer}: never, and exits after ${exitSeconds} s`;
+    return row(
+      "First stopped task to its cause on screen",
+      { ours, [against]: shown },
+      { against, atMost: 3_000 },
+    );
   });
+  return Promise.all(rows);
+}
+
+/** The service, beside ten nested stacks that update one after another, ten resources at a time. */
+function writeLongRollout(folder, image, version) {
+  const chained = (count, prefix, step, resource) =>
+    Object.fromEntries(
+      times(count, (index) => [
+        `${prefix}${index}`,
+        { ...resource, DependsOn: index < step ? undefined : `${prefix}${index - step}` },
+      ]),
+    );
+  const nested = { Type: "AWS::CloudFormation::Stack", Properties: { TemplateURL: "nested.json" } };
+  writeFiles(folder, {
+    "nested.json": { Resources: chained(500, "Queue", 10, queue(30 + version)) },
+    "root.json": { Resources: { ...serviceTemplate(image).Resources, ...chained(10, "Nested", 1, nested) } },
+  });
+  return { stackName: "shop", templateFile: join(folder, "root.json"), s3Bucket: STAGING_BUCKET };
+}
+
+async function threeHours(bench) {
+  const account = await openAccount(bench, { clock: fastClock(SPEED), latencyMs: 0 });
   try {
-    await ship(GOOD, { endpointUrl: simulator.url });
-    const args = ["--expose-gc", fileURLToPath(import.meta.url), simulator.url];
-    const child = spawn(process.execPath, args, { stdio: ["ignore", "inherit", "inherit", "ipc"] });
-    const [[report]] = await Promise.all([once(child, "message"), once(child, "exit")]);
-    const calls = simulator.requests.filter(({ service }) => service === "ecs" || service === "logs");
-    const callsPerPoll = (hour) => {
-      const inHour = calls.filter(
-        ({ time }) => Math.floor((Date.parse(calls.at(-1).time) - Date.parse(time)) / HOUR_MS) === 3 - hour,
-      );
-      return inHour.length / inHour.filter(({ action }) => action === "DescribeServices").length;
-    };
-    return { ...report, callsPerPoll: [callsPerPoll(1), callsPerPoll(3)] };
+    await deployWith(bench, writeLongRollout(bench.folder, GOOD, 0), account.direct);
+    account.setScenario({ ...crashing(8), resourceSeconds: 19 });
+    const options = { ...writeLongRollout(bench.folder, BAD, 1), endpointUrl: account.url };
+    const job = { ...options, libraryUrl: bench.libraryUrl, speed: SPEED, hourMs: HOUR_MS };
+    const { hours, counts } = JSON.parse(
+      (await run(["node", "--expose-gc", FOLLOWER, JSON.stringify(job)])).stdout,
+    );
+    const [first, , third] = hours.map((hour) => ({ ...hour, calls: callsPerPoll(account.requests, hour) }));
+    const [events, tasks] = [counts.resource, counts["ecs-task-stopped"]].map((count) =>
+      count.toLocaleString("en-US"),
+    );
+    return [
+      figureRow(
+        `Three hours, ${events} events and ${tasks} stopped tasks: heap growth after hour 1`,
+        [third.mib - first.mib],
+        "MiB",
+        { atMost: 2 },
+      ),
+      row(
+        "The same: calls a poll in hour 3",
+        { ours: [third], "hour 1": [first] },
+        { field: "calls", against: "hour 1", within: 1.1 },
+      ),
+    ];
   } finally {
-    await simulator.close();
+    await account.close();
   }
 }
 
-export default async function run() {
-  const folder = mkdtempSync(join(tmpdir(), "stackwright-bench-"));
-  const templateFile = join(folder, "template.json");
-  writeFileSync(templateFile, JSON.stringify(serviceTemplate(BAD)));
-  const delays = [];
-  try {
-    for (const seconds of START_SECONDS) delays.push(await causeOnScreenMs(seconds, templateFile));
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
-  const { heapMb, stopped, callsPerPoll } = await threeHours();
-  const loop = `three-hour crash loop (${stopped} stopped tasks)`;
-  return [
-    { work: "first stopped task to its cause and log on screen", ours: delays, target: 3_000 },
-    {
-      work: `${loop}: heap growth from hour 1 to hour 3`,
-      ours: [heapMb[2] - heapMb[0]],
-      unit: "MB",
-      target: 2,
-    },
-    { work: `${loop}: calls a poll in hour 1`, ours: [callsPerPoll[0]], unit: "calls", target: 6 },
-    { work: `${loop}: calls a poll in hour 3`, ours: [callsPerPoll[1]], unit: "calls", target: 6 },
-  ];
+/** CloudFormation and ECS are polled apart, so this is the calls of one poll of each. */
+function callsPerPoll(requests, { startedAt, endedAt }) {
+  const count = (matches) =>
+    requests.filter((request) => request.time >= startedAt && request.time < endedAt && matches(request))
+      .length;
+  const stackPolls = count(({ body }) => body.includes("stack%2Fshop%2F") && !body.includes("NextToken"));
+  const servicePolls = count(({ action }) => action === "DescribeServices");
+  return (
+    count(({ service }) => service === "cloudformation") / stackPolls +
+    count(({ service }) => service !== "cloudformation") / servicePolls
+  );
 }
 
-if (process.send && process.argv[1] === fileURLToPath(import.meta.url))
-  await followCrashLoop(process.argv[2]);
+export default async function ecs(bench) {
+  return [...(await causeOnScreen(bench)), ...(await threeHours(bench))];
+}

@@ -1,71 +1,56 @@
+import { join } from "node:path";
 import { dump, load } from "js-yaml";
-import { deriveRemovalTemplate, parseTemplate } from "../../dist/index.js";
+import { inTurns, run, timed, writeFiles } from "../support/measure.js";
+import { functionChain } from "../support/stacks.js";
+import { row } from "../support/table.js";
 
-const ROUNDS = 15;
+export const title = "Templates";
 
-/** A chain of functions, about 2 kB of indented JSON each. Only the last has no referrer. */
-function templateOf(count) {
-  const resource = (index) => ({
-    Type: "AWS::Lambda::Function",
-    DependsOn: index > 0 ? [`Function${index - 1}`] : [],
-    Properties: {
-      Description: {
-        "Fn::Sub": `Step ${index} of \${AWS::StackName}, which handles the orders of one region`,
-      },
-      MemorySize: 128 + index,
-      Role:
-        index > 0
-          ? { "Fn::GetAtt": [`Function${index - 1}`, "Arn"] }
-          : "arn:aws:iam::123456789012:role/first",
-      Tags: Array.from({ length: 14 }, (_, tag) => ({
-        Key: `team-label-${tag}`,
-        Value: `a value for tag ${tag} of function number ${index}`,
-      })),
-    },
-  });
-  return {
-    Resources: Object.fromEntries(Array.from({ length: count }, (_, i) => [`Function${i}`, resource(i)])),
-  };
-}
+const ROUNDS = 9;
 
-/** The median time of each piece of work. They take turns, so that a busy moment slows them alike. */
-function medianMs(...works) {
-  const times = works.map(() => []);
-  for (let round = 0; round < ROUNDS; round++) {
-    works.forEach((work, index) => {
-      const start = performance.now();
-      work();
-      times[index].push(performance.now() - start);
-    });
-  }
-  return times.map((samples) => samples.sort((a, b) => a - b)[ROUNDS >> 1]);
-}
+/** Times the first call of a fresh process, as a repair makes it. */
+const FIRST_CALL = `
+  import { readFileSync } from "node:fs";
+  const { deriveRemovalTemplate } = await import(process.argv[1]);
+  const body = readFileSync(process.argv[2], "utf8");
+  const startedAt = performance.now();
+  deriveRemovalTemplate(body, ["Function499"], "shop");
+  console.log(performance.now() - startedAt);`;
 
-const removal = (body, count) => () => deriveRemovalTemplate(body, [`Function${count - 1}`], "bench");
-
-export default async function run() {
-  const [json, largeJson] = [500, 2000].map((count) => JSON.stringify(templateOf(count), null, 2));
-  const yaml = dump(templateOf(500));
-  const [fromJson, fromLargeJson] = medianMs(removal(json, 500), removal(largeJson, 2000));
-  const [fromYaml, parsed, loaded] = medianMs(
-    removal(yaml, 500),
-    () => parseTemplate(yaml),
-    () => load(yaml),
+export default async function templates({ library, libraryUrl, folder }) {
+  const [smallJson, json, largeJson] = [50, 500, 2_000].map((count) =>
+    JSON.stringify(functionChain(count), null, 2),
   );
+  const [smallYaml, yaml] = [50, 500].map((count) => dump(functionChain(count)));
+  const removal = (body, count) => () =>
+    timed(() => library.deriveRemovalTemplate(body, [`Function${count - 1}`], "shop"));
+  const parse = (body) => () => timed(() => library.parseTemplate(body));
+  const file = join(writeFiles(folder, { "template.json": json }), "template.json");
+  const cold = async () => {
+    const { stdout } = await run(["node", "--input-type=module", "-e", FIRST_CALL, libraryUrl, file]);
+    return { ms: Number(stdout) };
+  };
+  const compare = async (work, ours, against, other, target) =>
+    row(work, await inTurns(ROUNDS, { ours, [against]: other }, { warmUps: 2 }), { against, ...target });
   const size = (body) => `${(body.length / 1e6).toFixed(1)} MB`;
   return [
-    { work: `Derive a removal from 500 resources, ${size(json)} of JSON`, ours: fromJson, target: 100 },
-    {
-      work: "The same from 2,000 resources, against 4 times the above",
-      ours: fromLargeJson,
-      reference: 4 * fromJson,
-    },
-    { work: `Parse 500 resources, ${size(yaml)} of YAML, against js-yaml`, ours: parsed, reference: loaded },
-    {
-      work: "Derive a removal from that YAML, against js-yaml's load alone",
-      ours: fromYaml,
-      reference: loaded,
-      target: 1.5 * loaded,
-    },
+    row(
+      `Derive a removal, 500 resources, ${size(json)} of JSON`,
+      await inTurns(ROUNDS, { ours: removal(json, 500) }),
+      { atMost: 100 },
+    ),
+    row("The same, as the first call of a process", await inTurns(ROUNDS, { ours: cold }), { atMost: 100 }),
+    await compare("The same, 2,000 resources", removal(largeJson, 2_000), "500", removal(json, 500), {
+      within: 4,
+    }),
+    await compare(
+      `The same, ${size(yaml)} of YAML`,
+      removal(yaml, 500),
+      "js-yaml's `load`",
+      () => timed(() => load(yaml)),
+      { within: 1.5 },
+    ),
+    await compare("Parse JSON, 500 resources", parse(json), "50", parse(smallJson)),
+    await compare("Parse YAML, 500 resources", parse(yaml), "50", parse(smallYaml)),
   ];
 }
