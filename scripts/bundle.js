@@ -28,6 +28,22 @@ const separateMain = {
     onResolve({ filter: /^\.\/main\.ts$/ }, () => ({ path: "./cli.js", external: true })),
 };
 
+const OPERATION_EXPORT = /^export \{([^}]*)\} from ("\.\/(?:deploy|diagnosis|local|repair)\/[^"]+");$/gm;
+
+/** Every operation is asynchronous, so the library can load each at its first call, as the CLI does. */
+const operationsOnDemand = {
+  name: "operations-on-demand",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /[\\/]src[\\/]index\.ts$/ }, ({ path }) => ({
+      loader: "ts",
+      contents: readFileSync(path, "utf8").replace(OPERATION_EXPORT, (_, names, module) =>
+        names
+          .replace(/type \w+|,/g, "")
+          .replace(/\w+/g, `export const $& = async (options) => (await import(${module})).$&(options);`),
+      ),
+    })),
+};
+
 rmSync("dist", { recursive: true, force: true });
 
 const options = {
@@ -57,7 +73,7 @@ const builds = await Promise.all([
     entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts", testing: "src/testing.ts" },
     outdir: "dist",
     splitting: true,
-    plugins: [assetLibrary],
+    plugins: [assetLibrary, operationsOnDemand],
   }),
   build({ ...commonJs, entryPoints: ["src/cli/bin.ts"], outfile: BIN, plugins: [separateMain] }),
   build({
