@@ -2,13 +2,11 @@ import { readFileSync, unlinkSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { messageOf, refused, systemCodeOf } from "../core/errors.ts";
 import { syncFolder, unwritable, writeDurably } from "./durable.ts";
-import { acquireLock, type LockOptions } from "./lock.ts";
+import { acquireLock, type ReleaseOptions } from "./lock.ts";
 import { changedMeanwhile, type Store } from "./store.ts";
 
-type LockKind = Pick<LockOptions, "isLasting">;
-
 /** Documents as private files under `folder`, which the first write creates. A text is its own version. */
-export function fileStore(folder: string, lock: LockKind = {}): Store {
+export function fileStore(folder: string, locks: ReleaseOptions = {}): Store {
   const locate = (key: string) => resolve(folder, key);
   return {
     locate,
@@ -17,7 +15,7 @@ export function fileStore(folder: string, lock: LockKind = {}): Store {
       return text === undefined ? undefined : { text, version: text };
     },
     async replace(key, expected, text) {
-      await changeIfUnchanged(locate(key), expected, lock, (path) => writeDurably(path, text));
+      await changeIfUnchanged(locate(key), expected, locks, (path) => writeDurably(path, text));
       return text;
     },
     remove: (key, expected) =>
@@ -31,11 +29,10 @@ export function fileStore(folder: string, lock: LockKind = {}): Store {
 async function changeIfUnchanged(
   path: string,
   expected: string | undefined,
-  kind: LockKind,
+  locks: ReleaseOptions,
   change: (path: string) => void,
 ) {
   const lock = await acquireLock(`${path}.lock`, {
-    ...kind,
     subject: path,
     purpose: "write",
     waitsFor: (holder) => holder.state === "running",
@@ -46,7 +43,7 @@ async function changeIfUnchanged(
   } catch (error) {
     throw unwritable(path, error);
   } finally {
-    lock.release();
+    lock.release(locks);
   }
 }
 

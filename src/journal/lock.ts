@@ -13,7 +13,12 @@ import { makePrivateFolder, unwritable } from "./durable.ts";
 const FREE = "free";
 
 export interface Lock {
-  release(): void;
+  release(options?: ReleaseOptions): void;
+}
+
+export interface ReleaseOptions {
+  /** Leaves the folder in place, so that taking it again is quick and needs no room on the disk. */
+  isLasting?: boolean;
 }
 
 export interface LockHolder {
@@ -30,8 +35,6 @@ export interface LockOptions {
   purpose: string;
   /** Whether to wait for this holder instead of refusing at once. */
   waitsFor?: (holder: LockHolder) => boolean;
-  /** Leaves the folder in place, so that taking it again is quick and needs no room on the disk. */
-  isLasting?: boolean;
   /** @default 30 seconds */
   timeoutMs?: number;
   signal?: AbortSignal;
@@ -44,7 +47,7 @@ export async function acquireLock(path: string, options: LockOptions): Promise<L
   const lock = await poll({ clock: systemClock, signal, timeoutMs, delayMs: easeOff(1, 50) }, () => {
     holder = lockHolder(path);
     if (holder && !waitsFor?.(holder)) throw lockHeld(path, options.subject, holder);
-    return holder ? undefined : tryLock(path, options);
+    return holder ? undefined : tryLock(path, options.purpose);
   });
   if (!lock) throw lockHeld(path, options.subject, holder ?? { purpose: "unknown", state: "unknown" });
   return lock;
@@ -69,7 +72,7 @@ export function lockHeld(path: string, subject: string, holder: LockHolder): Sta
 /** What a rename onto an occupied folder fails with. Windows refuses an empty one too. */
 const OCCUPIED = ["ENOTEMPTY", "EEXIST", ...(process.platform === "win32" ? ["EPERM"] : [])];
 
-function tryLock(path: string, { purpose, isLasting }: LockOptions): Lock | undefined {
+function tryLock(path: string, purpose: string): Lock | undefined {
   const name = holderName(ownIdentity(), purpose);
   try {
     const vacant = namesIn(path).find(isVacant);
@@ -77,7 +80,7 @@ function tryLock(path: string, { purpose, isLasting }: LockOptions): Lock | unde
   } catch (error) {
     throw unwritable(dirname(path), error);
   }
-  return { release: () => release(path, name, isLasting) };
+  return { release: (options) => release(path, name, options?.isLasting) };
 }
 
 const isVacant = (name: string) => liveHolder(name) === undefined;

@@ -61,10 +61,10 @@ test("contenders that each die holding the lock never overlap", async () => {
   const start = contender(
     folder,
     `for (let round = 1; ; round++) {
-      const lock = await acquireLock("lock", { purpose: "count", isLasting: round % 4 > 0, waitsFor: () => true });
+      const lock = await acquireLock("lock", { purpose: "count", waitsFor: () => true });
       fs.writeFileSync("count", String(Number(fs.readFileSync("count", "utf8")) + 1));
       if (round === 40) process.kill(process.pid, "SIGKILL");
-      lock.release();
+      lock.release({ isLasting: round % 4 > 0 });
     }`,
   );
   await Promise.all(Array.from({ length: 6 }, () => once(start(), "exit")));

@@ -112,15 +112,7 @@ test.each([
   expect(await errorOf(stack.restore())).toMatchObject({ outcome: "refused", code });
   expect(snapshot(stack.at("db"))).toEqual(before);
   expect(readdirSync(dirname(stack.root), { recursive: true }).sort()).toEqual(
-    [
-      "",
-      "/.stackwright",
-      "/.stackwright/lock",
-      "/.stackwright/lock/free",
-      "/db",
-      "/db/rows",
-      "/stackwright.yaml",
-    ].map((path) => `shop${path}`),
+    ["", "/.stackwright", "/db", "/db/rows", "/stackwright.yaml"].map((path) => `shop${path}`),
   );
 });
 

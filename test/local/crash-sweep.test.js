@@ -167,13 +167,16 @@ test("a disk that fills during up is named, and nothing unrecorded runs", {
   timeout: TIMEOUT_MS,
 }, async () => {
   const rig = newRig();
-  for (let step = 1; step < 36; step += IS_LONG ? 1 : 11) {
+  let step = 1;
+  for (; ; step += IS_LONG ? 1 : 19) {
     await COMMANDS.up.prepare(rig);
     const { code, result } = await rig.stack.start(["up", "--json"], {
       ...PRELOAD,
       INTERRUPT_AT: step,
       INTERRUPT_WITH: "ENOSPC",
     }).done;
+    // Its last write is behind it.
+    if (code === 0) break;
     expect([code, result.code, result.message]).toEqual([
       1,
       "STATE_UNWRITABLE",
@@ -181,6 +184,7 @@ test("a disk that fills during up is named, and nothing unrecorded runs", {
     ]);
     await rig.recover(step % 4 === 1 ? "up" : "down");
   }
+  expect(step).toBeGreaterThan(30);
 });
 
 test("on a full disk down still stops everything, by each member's own means, and says what it could not record", async () => {

@@ -10,7 +10,7 @@ import { type Maintenance, readMaintenance } from "../maintenance/journal.ts";
 import type { Stack } from "./evidence.ts";
 import { newId, type Operation, occupied, slotsOf } from "./journal.ts";
 import { type Records, readRecords } from "./records.ts";
-import { ignoreInGit, lockPath, receiptsFolder, type Site } from "./site.ts";
+import { ignoreInGit, JOURNAL_FILE, lockPath, receiptsFolder, type Site } from "./site.ts";
 
 /** A stack whose journal this process alone may change. */
 export interface Session extends Stack, Records {
@@ -44,9 +44,7 @@ export async function withStack<T>(
   const holder = dryRun ? lockHolder(lockPath(site)) : undefined;
   if (holder && !holdsBriefly(holder)) throw lockHeld(lockPath(site), subject, holder);
   const waitsFor = purpose === "keeper" ? () => true : holdsBriefly;
-  const lock = dryRun
-    ? undefined
-    : await acquireLock(lockPath(site), { subject, purpose, signal, waitsFor, isLasting: true });
+  const lock = dryRun ? undefined : await acquireLock(lockPath(site), { subject, purpose, signal, waitsFor });
   try {
     const records = await readRecords(site);
     const emit = (event: LocalEvent) => options.onEvent?.(event);
@@ -60,7 +58,8 @@ export async function withStack<T>(
     }
     return await work(session);
   } finally {
-    lock?.release();
+    // A folder with no journal is left as it was found.
+    lock?.release({ isLasting: existsSync(join(site.stateFolder, JOURNAL_FILE)) });
   }
 }
 
