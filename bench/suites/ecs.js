@@ -98,7 +98,7 @@ async function threeHours(bench) {
   const account = await openAccount(bench, { clock: fastClock(SPEED), latencyMs: 0 });
   try {
     await deployWith(bench, writeLongRollout(bench.folder, GOOD, 0), account.direct);
-    account.setScenario({ ...crashing(8), resourceSeconds: 19 });
+    account.setScenario({ ...crashing(4), resourceSeconds: 18 });
     const options = { ...writeLongRollout(bench.folder, BAD, 1), endpointUrl: account.url };
     const job = { ...options, libraryUrl: bench.libraryUrl, speed: SPEED, hourMs: HOUR_MS };
     const { hours, counts } = JSON.parse(
