@@ -5,8 +5,6 @@ import { build } from "esbuild";
 import { licenceNotices } from "./licence-notices.js";
 
 const BIN = "dist/bin.cjs";
-const LOCAL_SCRIPT = "dist/local.cjs";
-const BYTECODE_FILE = `local-${process.version}-${process.platform}-${process.arch}.bin`;
 
 const assetLibrary = {
   name: "asset-library",
@@ -26,6 +24,17 @@ const separateMain = {
   name: "separate-main",
   setup: ({ onResolve }) =>
     onResolve({ filter: /^\.\/main\.ts$/ }, () => ({ path: "./cli.js", external: true })),
+};
+
+/** Commander loads this only to run subcommands that are other programs, and we have none. */
+const withoutChildProcess = {
+  name: "without-child-process",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^node:child_process$/ }, ({ path, importer }) =>
+      /[\\/]commander[\\/]/.test(importer) ? { path, namespace: "nothing" } : undefined,
+    );
+    onLoad({ filter: /./, namespace: "nothing" }, () => ({ contents: "" }));
+  },
 };
 
 const OPERATION_EXPORT = /^export \{([^}]*)\} from ("\.\/(?:deploy|diagnosis|local|repair)\/[^"]+");$/gm;
@@ -67,6 +76,26 @@ const options = {
 
 const commonJs = { ...options, format: "cjs", banner: {}, define: { "import.meta.url": "__filename" } };
 
+async function buildScript(name, more) {
+  const outfile = `dist/${name}.cjs`;
+  const built = await build({
+    ...commonJs,
+    entryPoints: [`src/cli/${name}-main.ts`],
+    outfile,
+    // A script has no module around it, so the bin passes in what it needs of one.
+    banner: { js: '(function(require,__filename){"use strict";' },
+    footer: { js: "})" },
+    supported: { "dynamic-import": false },
+    plugins: [withoutChildProcess],
+    ...more,
+  });
+  writeFileSync(
+    `dist/${name}-${process.version}-${process.platform}-${process.arch}.bin`,
+    bytecodeOf(outfile),
+  );
+  return built;
+}
+
 const builds = await Promise.all([
   build({
     ...options,
@@ -76,21 +105,14 @@ const builds = await Promise.all([
     plugins: [assetLibrary, operationsOnDemand],
   }),
   build({ ...commonJs, entryPoints: ["src/cli/bin.ts"], outfile: BIN, plugins: [separateMain] }),
-  build({
-    ...commonJs,
-    entryPoints: ["src/cli/local-main.ts"],
-    outfile: LOCAL_SCRIPT,
-    // A script has no module around it, so the bin passes in what it needs of one.
-    banner: { js: '(function(require,__filename){"use strict";' },
-    footer: { js: "})" },
-    supported: { "dynamic-import": false },
-  }),
+  buildScript("local"),
+  // It declares every command and runs none.
+  buildScript("help", { external: ["./src/cli/commands/*", "./src/cli/run.ts"] }),
   build({ ...options, entryPoints: ["src/local/keeper/main.ts"], outfile: "dist/keeper.js" }),
 ]);
 const inputs = new Set(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs)));
 
 chmodSync(BIN, 0o755);
-writeFileSync(`dist/${BYTECODE_FILE}`, bytecodeOf(LOCAL_SCRIPT));
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", licenceNotices([...inputs]));
 
 /** Of every function, where V8 would leave each until its first call. */

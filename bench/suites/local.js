@@ -1,5 +1,5 @@
-import { mkdtempSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, mkdtempSync, readFileSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 import { inTurns, run, start, times, writeFiles } from "../support/measure.js";
@@ -109,6 +109,21 @@ async function againstPeers(bench, count) {
   );
 }
 
+/** The package holds bytecode for the Node release that built it. Any other compiles the script at each start. */
+async function onAnotherNode(bench) {
+  const installed = dirname(dirname(realpathSync(bench.stackwright)));
+  const copy = join(bench.folder, "package");
+  cpSync(installed, copy, { recursive: true, filter: (path) => !path.endsWith(".bin") });
+  const samples = await inTurns(ROUNDS, {
+    ours: lifecycle({ ...bench, stackwright: join(copy, "dist/bin.cjs") }, ours, 4),
+    supervisord: lifecycle(bench, supervisord, 4),
+  });
+  const options = { unit: "ms", against: "supervisord", less: 2 };
+  return VERBS.map((field) =>
+    row(`\`local ${field}\`, 4 members, without bytecode`, samples, { field, ...options }),
+  );
+}
+
 async function atTenTimesTheSize(bench) {
   const against = "50 members";
   const samples = await inTurns(3, {
@@ -171,6 +186,7 @@ export default async function local(bench) {
   return [
     ...(await againstPeers(bench, 4)),
     ...(await againstPeers(bench, 50)),
+    ...(await onAnotherNode(bench)),
     ...(await atTenTimesTheSize(bench)),
     ...(await crashToRestart(bench)),
     ...(await followDelay(bench)),

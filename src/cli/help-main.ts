@@ -1,0 +1,4 @@
+import { ALL_COMMANDS } from "./all-commands.ts";
+import { runProgram } from "./program.ts";
+
+void runProgram(process.argv.slice(2), ALL_COMMANDS);
