@@ -19,6 +19,6 @@ export async function changeProtection(
   }
   const turn = `${isExecuting ? "is now" : "would be turned"} ${isWanted ? "on" : "off"}`;
   const message = `Termination protection of ${stack} ${turn}, as the app says.`;
-  emit({ type: "notice", stack, code: "TERMINATION_PROTECTION", message });
+  emit({ type: "notice", stack, code: "PROTECTION_CHANGED", message });
   return isExecuting ? { ...result, outcome: "succeeded" } : result;
 }

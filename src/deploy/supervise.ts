@@ -76,7 +76,7 @@ export function superviseUpdate(
       if (!isAccessDenied(error)) throw error;
       const message = "Cannot cancel: cloudformation:CancelUpdateStack is denied. The update goes on.";
       const advice = advise("With credentials that may cancel:", aws.command("cancel", stack));
-      emit({ type: "notice", stack, code: "CANNOT_CANCEL", message, ...advice });
+      emit({ type: "notice", stack, code: "CANCEL_DENIED", message, ...advice });
     }
   }
 

@@ -54,7 +54,7 @@ export async function localAgentStart(options: LocalAgentStartOptions): Promise<
         return { outcome: "unchanged", agent: name, state: "running", pid: instance.process.pid };
       }
       const advice = advise("Stop it first:", ["local", "agent", "stop", name]);
-      throw refused("NAME_TAKEN", `The agent ${name} is already running another command.`, advice);
+      throw refused("AGENT_NAME_TAKEN", `The agent ${name} is already running another command.`, advice);
     }
     const stack = currentDefinition(session);
     if (!known) journal.agents.push(agent);
@@ -171,7 +171,7 @@ function agentNamed({ agents }: StackJournal, name: string): Agent {
 
 function requireRoomForAgent({ members, space }: StackJournal, name: string, evidence: Evidence): void {
   if (members.some((member) => member.name === name))
-    throw refused("NAME_TAKEN", `${name} is the name of a member.`);
+    throw refused("AGENT_NAME_TAKEN", `${name} is the name of a member.`);
   if (
     occupied(members).some(({ instance }) => !instance.stop && evidence.stateOf(instance).kind === "running")
   )

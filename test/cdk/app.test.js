@@ -190,7 +190,7 @@ describe("a stack's settings", () => {
     const account = await useApps();
     const isProtected = async () => (await account.describe("A")).EnableTerminationProtection;
     await account.deployApp({ A: plain({ properties: { terminationProtection: true } }) });
-    expect(noticeCodes(await account.planApp({ A: plain() }))).toEqual(["TERMINATION_PROTECTION"]);
+    expect(noticeCodes(await account.planApp({ A: plain() }))).toEqual(["PROTECTION_CHANGED"]);
     expect(await isProtected()).toBe(true);
     expect((await account.deployApp({ A: plain() })).outcome).toBe("succeeded");
     expect(await isProtected()).toBe(false);

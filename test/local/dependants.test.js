@@ -43,8 +43,8 @@ test("an agent is started once, stopped, started again from its record, and remo
   ];
   await localAgentStart(agent);
   expect((await localAgentStart(agent)).outcome).toBe("unchanged");
-  expect((await errorOf(localAgentStart({ ...agent, command: ["true"] }))).code).toBe("NAME_TAKEN");
-  expect((await errorOf(localAgentStart({ ...agent, name: "a" }))).code).toBe("NAME_TAKEN");
+  expect((await errorOf(localAgentStart({ ...agent, command: ["true"] }))).code).toBe("AGENT_NAME_TAKEN");
+  expect((await errorOf(localAgentStart({ ...agent, name: "a" }))).code).toBe("AGENT_NAME_TAKEN");
   expect((await errorOf(localAgentRemove(named))).code).toBe("STILL_RUNNING");
   await localAgentStop(named);
   expect(stack.pidsOf("helper")).toEqual([]);

@@ -27,7 +27,7 @@ export function requireDistinctNames({ agents }: StackJournal, names: string[]):
   const clash = agents.find(({ name }) => names.includes(name))?.name;
   if (clash === undefined) return;
   const advice = advise("Rename the member, or remove the agent:", ["local", "agent", "remove", clash]);
-  throw refused("NAME_TAKEN", `${clash} is the name of both a member and an agent.`, advice);
+  throw refused("AGENT_NAME_TAKEN", `${clash} is the name of both a member and an agent.`, advice);
 }
 
 export function assumeDone(journal: StackJournal, names: string[], evidence: Evidence): void {
