@@ -72,3 +72,10 @@ export async function withWayBack<T>(
 export function isRejectedStart(error: unknown): boolean {
   return wasRejected(error) && /:(ExecuteChangeSet|DeleteStack)$/.test(actionOf(error) ?? "");
 }
+
+/** A check that cannot be made is reported as such, unless what stopped it stops every other call too. */
+export function throwIfCutOff(error: unknown, signal: AbortSignal): void {
+  signal.throwIfAborted();
+  if (error instanceof Error && (NO_CREDENTIALS.test(error.name) || BAD_CREDENTIALS.test(error.name)))
+    throw error;
+}

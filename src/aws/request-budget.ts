@@ -1,4 +1,4 @@
-import type { RetryStrategyV2, RetryToken } from "@smithy/types";
+import type { RetryStrategyV2, RetryToken, SdkError } from "@smithy/types";
 import pLimit from "p-limit";
 import type { Clock } from "../core/clock.ts";
 
@@ -46,6 +46,7 @@ export class RequestBudget {
         const retries = token.getRetryCount();
         if (errorType === "CLIENT_ERROR" || retries >= RETRIES[errorType] + this.#earnedRetries())
           throw error;
+        if (errorType === "TRANSIENT" && retries > 0 && isBlamedOnClock(error)) throw error;
         if (errorType === "THROTTLING") this.#slowDown();
         const backoffMs = Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** retries);
         await this.#clock.sleep((backoffMs * (1 + Math.random())) / 2, signal);
@@ -83,4 +84,10 @@ export class RequestBudget {
     this.#perSecond = Math.max(LEAST_PER_SECOND, this.#perSecond / 2);
     this.#tokens = Math.min(this.#tokens, 0);
   }
+}
+
+/** With a clock that is minutes off, the SDK suspects it of every refusal. One retry with the right time settles that. */
+function isBlamedOnClock(error: SdkError | undefined): boolean {
+  const { clockSkewCorrected, httpStatusCode = 500 } = error?.$metadata ?? {};
+  return clockSkewCorrected === true && httpStatusCode < 500;
 }

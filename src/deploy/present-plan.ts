@@ -1,4 +1,5 @@
 import type { ChangeSet } from "../aws/change-set.ts";
+import { throwIfCutOff } from "../aws/explain-error.ts";
 import { isUncreated } from "../aws/review-change-set.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { messageOf } from "../core/errors.ts";
@@ -38,7 +39,7 @@ export async function presentPlan(
     return { changes: plannedChanges(changeSet, stacks), ...foresight };
   }
   function withoutTemplates(error: unknown) {
-    aws.signal.throwIfAborted();
+    throwIfCutOff(error, aws.signal);
     const message = "The templates could not be read, so no value is shown and no failure foreseen.";
     const warning = { code: "NOT_CHECKED", message, evidence: [messageOf(error)] };
     return { changes: plannedChanges(changeSet), failures: [], warnings: [warning] };

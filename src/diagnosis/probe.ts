@@ -1,5 +1,6 @@
 import { isAccessDenied, isAwsError } from "../aws/aws-errors.ts";
 import type { Aws } from "../aws/connection.ts";
+import { throwIfCutOff } from "../aws/explain-error.ts";
 import { messageOf } from "../core/errors.ts";
 import type { JsonObject } from "../template/template.ts";
 import { identifierFor, isKnownIdentifier } from "./identifiers.ts";
@@ -27,7 +28,7 @@ export async function probeResource(
       .send(new GetResourceCommand(request));
     return judgeProperties(JSON.parse(reply.ResourceDescription?.Properties ?? "{}"), resourceType);
   } catch (error) {
-    aws.signal.throwIfAborted();
+    throwIfCutOff(error, aws.signal);
     return judgeError(error, resourceType);
   }
 }

@@ -110,3 +110,17 @@ test("a long deploy waits out an outage that would end a short one", async () =>
   const proxy = await useFaultProxy(aws, { before });
   expect((await aws.deploy(named("a"), { endpointUrl: proxy.url })).outcome).toBe("succeeded");
 });
+
+test("with a clock ten minutes off, an ordinary refusal is retried only once", async () => {
+  const { aws, proxy, through } = await behindProxy({ clockSkew: true });
+  expect((await aws.call("destroy", { ...through, yes: true })).outcome).toBe("unchanged");
+  expect(proxy.requests.filter(({ body }) => body.includes("StackName=shop"))).toHaveLength(2);
+});
+
+test("a plan whose credentials expire during its checks fails, instead of passing unchecked", async () => {
+  const { aws, through } = await behindProxy({
+    before: ({ service }) => service === "cloudcontrol" && "expired-credentials",
+  });
+  await aws.deploy(named("a"));
+  expect((await aws.plan(named("b"), through)).code).toBe("BAD_CREDENTIALS");
+});

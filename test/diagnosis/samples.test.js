@@ -1,9 +1,10 @@
+import { cpSync } from "node:fs";
 import { expect, test } from "vitest";
 import { concealByName } from "../../src/diagnosis/conceal.ts";
 import { parseTemplate } from "../../src/index.ts";
 import { simplify } from "../../src/template/simplify.ts";
 import { resourcesOf } from "../../src/template/template.ts";
-import { TEST_DATA } from "../support/files.js";
+import { TEST_DATA, tempFolder } from "../support/files.js";
 import { corpus } from "../template/corpus.js";
 import { useTroubledAccount } from "./account.js";
 
@@ -11,7 +12,8 @@ test.skipIf(!TEST_DATA)(
   "a plan of a whole app counts on the exports of the stacks that deploy first",
   async () => {
     const account = await useTroubledAccount();
-    const app = `${TEST_DATA}/samples/cdk-v1`;
+    const app = tempFolder();
+    cpSync(`${TEST_DATA}/samples/cdk-v1`, app, { recursive: true });
     const whole = await account.call("planApp", { app, all: true });
     expect(whole.outcome).toBe("succeeded");
     expect(JSON.stringify(whole.events)).not.toContain("IMPORT_MISSING");

@@ -1,3 +1,4 @@
+import { throwIfCutOff } from "../../aws/explain-error.ts";
 import { invalid, messageOf, refused, type StackwrightError } from "../../core/errors.ts";
 import type { Finding } from "../../core/finding.ts";
 import { didYouMean } from "../../core/words.ts";
@@ -47,7 +48,7 @@ export async function foresee(input: CheckInput, skipped: readonly string[]): Pr
         try {
           return await check(input, stack);
         } catch (error) {
-          input.aws.signal.throwIfAborted();
+          throwIfCutOff(error, input.aws.signal);
           return [notChecked(code, messageOf(error))];
         }
       }),
