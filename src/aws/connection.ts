@@ -36,6 +36,8 @@ interface Scope {
   credentials: CredentialSource;
   /** Who does each duty in place of `credentials`. */
   deputies?: Partial<Record<Duty, CredentialSource>>;
+  /** For reads that can end in "not checked": a broken service is soon given up. Throttling is still waited out. */
+  isImpatient?: boolean;
   /** Aborts every request and every wait between retries. */
   signal: AbortSignal;
 }
@@ -153,7 +155,7 @@ export class Aws {
 
   #configFor(service: string): object {
     const { options, transport, budgets, clock } = this.#shared;
-    const { region, account, credentials, signal } = this.#scope;
+    const { region, account, credentials, signal, isImpatient } = this.#scope;
     const key = [service, account, region].join();
     const budget = budgets.get(key) ?? new RequestBudget(clock);
     budgets.set(key, budget);
@@ -162,7 +164,7 @@ export class Aws {
       credentials,
       profile: options.profile,
       endpoint: options.endpointUrl,
-      retryStrategy: budget.retryStrategy(signal),
+      retryStrategy: budget.retryStrategy(signal, isImpatient),
       requestHandler: transport.handlerUntil(signal),
     };
   }

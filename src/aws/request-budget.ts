@@ -10,6 +10,7 @@ const RECOVERY_PER_SUCCESS = 0.2;
 const RETRIES = { THROTTLING: 30, TRANSIENT: 8, SERVER_ERROR: 8 };
 /** A run that has lasted earns a retry more for each backoff's worth of its age, so that an outage does not end it. */
 const MOST_EARNED_RETRIES = 60;
+const IMPATIENT_RETRIES = 2;
 const FIRST_BACKOFF_MS = 50;
 const LONGEST_BACKOFF_MS = 5_000;
 
@@ -35,7 +36,7 @@ export class RequestBudget {
   }
 
   /** The SDK still classifies errors and runs the loop. Its own quota runs dry during a long wait. */
-  retryStrategy(signal: AbortSignal): RetryStrategyV2 {
+  retryStrategy(signal: AbortSignal, isImpatient = false): RetryStrategyV2 {
     const tokenFor = async (retries: number): Promise<RetryToken> => {
       await this.#take(signal);
       return { getRetryCount: () => retries, getRetryDelay: () => 0 };
@@ -48,6 +49,7 @@ export class RequestBudget {
           throw error;
         if (errorType === "TRANSIENT" && retries > 0 && isBlamedOnClock(error)) throw error;
         if (errorType === "THROTTLING") this.#slowDown();
+        else if (isImpatient && retries >= IMPATIENT_RETRIES) throw error;
         const backoffMs = Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** retries);
         await this.#clock.sleep((backoffMs * (1 + Math.random())) / 2, signal);
         return tokenFor(retries + 1);

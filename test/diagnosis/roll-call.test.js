@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { useFaultProxy } from "../support/simulator.js";
 import { queue, useTroubledAccount } from "./account.js";
 
 const queues = (count, VisibilityTimeout = 30) => ({
@@ -36,4 +37,14 @@ test("a listing full of other stacks' resources is given up, and proves nothing 
   const account = await withOneOfThirtyDeleted({ pageSize: 10 }, { others: 60 });
   expect(await planUpdate(account)).toMatchObject({ failures: [{ code: "RESOURCE_DELETED" }] });
   expect([account.count("ListResources"), account.count("GetResource")]).toEqual([3, 30]);
+});
+
+test("a plan soon gives up on a broken Cloud Control, and says what was not checked", async () => {
+  const account = await useTroubledAccount();
+  await account.given(queues(1));
+  const isProbe = ({ service }) => service === "cloudcontrol";
+  const proxy = await useFaultProxy(account, { before: (request) => isProbe(request) && "server-error" });
+  const { plan } = await account.plan(queues(1, 60), { endpointUrl: proxy.url });
+  expect(plan.warnings).toMatchObject([{ code: "NOT_CHECKED" }]);
+  expect(proxy.requests.filter(isProbe)).toHaveLength(3);
 });

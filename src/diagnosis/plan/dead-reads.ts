@@ -32,11 +32,13 @@ export const checkDeadReads: Check = async ({ aws }, stack) => {
     ({ logicalId, resourceType, physicalId = "" }) =>
       needs.has(logicalId) && isKnownIdentifier(resourceType, physicalId),
   );
-  const probed = (await callRoll(aws, needed)).map(({ resource, ...presence }) => ({
-    ...resource,
-    ...presence,
-    path: childPath(stack.path, resource.logicalId),
-  }));
+  const probed = (await callRoll(aws.with({ isImpatient: true }), needed)).map(
+    ({ resource, ...presence }) => ({
+      ...resource,
+      ...presence,
+      path: childPath(stack.path, resource.logicalId),
+    }),
+  );
   const doubts = probed.flatMap((one) => (one.state === "unknown" ? [`${one.path}: ${one.reason}`] : []));
   const predictions = probed
     .filter(({ state }) => state === "absent")

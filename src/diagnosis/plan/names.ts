@@ -105,8 +105,9 @@ export const checkTakenNames: Check = async ({ aws, stacks: [root], sourceFlags 
     .filter((change) => change.action === "Add" || isRenamed(change))
     .flatMap((change) => claimOf(stack.id, stack.after, change) ?? [])
     .filter(({ resourceType, physicalId }) => isKnownIdentifier(resourceType, physicalId));
+  const prober = aws.with({ isImpatient: true });
   const probed = await Promise.all(
-    claims.map(async (claim) => ({ claim, ...(await probeResource(aws, claim)) })),
+    claims.map(async (claim) => ({ claim, ...(await probeResource(prober, claim)) })),
   );
   const taken = probed.filter(({ state }) => state === "present").map(({ claim }) => claim);
   const doubts = probed.flatMap((one) =>
