@@ -8,10 +8,14 @@ export default defineConfig({
   test: {
     globalSetup: ["test/support/bundle-first.js"],
     // Most tests wait on a process or a server, so more workers than cores still pays.
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
       project("main", {
         include: ["test/**/*.test.js"],
+        // Loading the SDK and the source again for every file would cost a quarter of the run.
+        isolate: false,
+        unstubEnvs: true,
+        restoreMocks: true,
         exclude: ["test/interop/**", "test/package/**", "test/live/**"],
       }),
       project("interop", {
