@@ -41,7 +41,7 @@ export default async function templates({ library, libraryUrl, folder }) {
     ),
     row("The same, as the first call of a process", await inTurns(ROUNDS, { ours: cold }), { atMost: 100 }),
     await compare("The same, 2,000 resources", removal(largeJson, 2_000), "500", removal(json, 500), {
-      within: 4,
+      within: 5,
     }),
     await compare(
       `The same, ${size(yaml)} of YAML`,

@@ -143,7 +143,7 @@ export default async function updates(bench) {
     ...results.flatMap(({ rows }) => rows),
     recreate,
     figureRow(`Exit after the stack settles, mean of ${lateMs.length}`, [meanLateMs], "ms", { atMost: 500 }),
-    figureRow("Calls a second over a four-minute update", [(await longRun).callsPerSecond], "calls", {
+    figureRow("API calls over a four-minute update", [(await longRun).callsPerSecond], "a second", {
       atMost: 1,
     }),
   ];
