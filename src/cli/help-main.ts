@@ -1,4 +1,6 @@
 import { ALL_COMMANDS } from "./all-commands.ts";
 import { runProgram } from "./program.ts";
 
-void runProgram(process.argv.slice(2), ALL_COMMANDS);
+const args = process.argv.slice(2);
+
+void runProgram(args, args[0] === "--version" ? [] : ALL_COMMANDS);
