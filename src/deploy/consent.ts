@@ -4,7 +4,7 @@ import type { Advice, Finding } from "../core/finding.ts";
 import { plural } from "../core/words.ts";
 import { type DataLoss, describeLoss } from "../diagnosis/data-loss.ts";
 
-export function dataLossFinding(stack: string, losses: DataLoss[]): Finding {
+function dataLossFinding(stack: string, losses: DataLoss[]): Finding {
   return {
     code: "DATA_LOSS",
     message: `This can destroy the data in ${plural(losses.length, "resource")} of ${stack}.`,

@@ -28,11 +28,7 @@ const HUNG_GRACE_MS = 300_000;
 const FAILURES_BEFORE_OFFER = 3;
 const CANCELLABLE = "UPDATE_IN_PROGRESS";
 
-export function reasonToCancel(
-  evidence: Evidence,
-  supervision: Supervision,
-  now: number,
-): string | undefined {
+function reasonToCancel(evidence: Evidence, supervision: Supervision, now: number): string | undefined {
   const { cancelAfterFailures = Number.POSITIVE_INFINITY, hungGraceMs = HUNG_GRACE_MS } = supervision;
   const doomed = evidence.failures.find(({ count }) => count >= cancelAfterFailures);
   if (doomed) return `${doomed.service} failed ${times(doomed.count)}`;

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Clock } from "../core/clock.ts";
 import type { Scenario } from "./scenario.ts";
 
-export const ACCOUNT_ID = "123456789012";
+const ACCOUNT_ID = "123456789012";
 
 /** Makes each piece of state on first use. The function that makes it is also its key. */
 class Store {

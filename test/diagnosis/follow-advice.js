@@ -4,7 +4,7 @@ import { expect } from "vitest";
 export const throughCli = (account) => async (command) => (await account.cli(...command, "--json")).result;
 
 /** Runs a printed command with the library, which saves a process where there are many. */
-export const throughLibrary = (account) => (command) => {
+const throughLibrary = (account) => (command) => {
   const words = wordsFrom(command, 0);
   const operation =
     words[0] === "repair" ? `repair${words[1][0].toUpperCase()}${words[1].slice(1)}` : words[0];

@@ -15,7 +15,7 @@ export const HOSTILE = [
 ];
 
 /** A shop whose service is in a nested stack. The nested template alone knows `SECRET`. */
-export async function shopTemplate(account, image, resources = {}) {
+async function shopTemplate(account, image, resources = {}) {
   const threshold = { ThresholdConfiguration: { Type: "COUNT", Value: 3 } };
   const backend = {
     ...serviceTemplate(image, {

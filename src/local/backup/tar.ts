@@ -14,7 +14,7 @@ const ENTRY_TYPES = new Map(
   Object.entries(TAR_TYPES).map(([ours, tar]) => [tar as string, ours as Entry["type"]]),
 );
 
-export const paddingAfter = (size: number) => (BLOCK_BYTES - (size % BLOCK_BYTES)) % BLOCK_BYTES;
+const paddingAfter = (size: number) => (BLOCK_BYTES - (size % BLOCK_BYTES)) % BLOCK_BYTES;
 
 export function writeAll(fd: number, bytes: Buffer): void {
   for (let done = 0; done < bytes.length; ) done += writeSync(fd, bytes, done);

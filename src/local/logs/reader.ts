@@ -7,7 +7,7 @@ const LONGEST_LINE = 1024 * 1024;
 const NEWLINE = 0x0a;
 
 export const rotatedPath = (path: string) => `${path}.1`;
-export const sizeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+const sizeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
 function readRange(path: string, start: number, end: number): Buffer {
   let fd: number | undefined;

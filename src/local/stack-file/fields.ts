@@ -24,7 +24,7 @@ export function about<T>(description: string, field: Field<T>): Field<T> {
 }
 
 /** A single value that `convert` understands. The value is never quoted in an error: it may be a secret. */
-export function scalar<T>(
+function scalar<T>(
   expected: string,
   schema: Field<T>["schema"],
   convert: (text: string) => T | undefined,
