@@ -25,12 +25,12 @@ export type {
   PlanOptions,
   StackOptions,
 } from "./deploy/options.ts";
-export type { Plan, PlannedChange } from "./deploy/plan-summary.ts";
+export type { Plan, PlannedChange } from "./deploy/stack/plan-summary.ts";
 export type { Timeline, TimelinePhase, TimelineResource, TimelineSpan } from "./deploy/timeline/model.ts";
 export { timeline } from "./deploy/timeline/timeline.ts";
 export { watch } from "./deploy/watch.ts";
-export type { DoctorOptions } from "./diagnosis/doctor.ts";
-export { drift } from "./diagnosis/drift.ts";
+export type { DoctorOptions } from "./diagnosis/doctor/doctor.ts";
+export { drift } from "./diagnosis/drift/drift.ts";
 export type {
   DoctorResult,
   DriftEvent,

@@ -2,7 +2,7 @@ import type { StaticScope } from "../template/evaluate.ts";
 import { parseLiveTemplate } from "../template/parse.ts";
 import type { Template } from "../template/template.ts";
 import { parseArn, stackNameOf } from "./arn.ts";
-import type { Aws } from "./connection.ts";
+import type { Aws } from "./client/connection.ts";
 import { getTemplateBody, type LiveParameter } from "./stacks.ts";
 
 /** A template that CloudFormation holds, with what is needed to evaluate its conditions. */

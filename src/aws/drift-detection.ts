@@ -5,7 +5,7 @@ import {
 } from "@aws-sdk/client-cloudformation";
 import { easeOff, poll } from "../core/poll.ts";
 import { ignoring, isAwsError } from "./aws-errors.ts";
-import type { Aws } from "./connection.ts";
+import type { Aws } from "./client/connection.ts";
 import { allItems } from "./paging.ts";
 
 export interface DetectedDrift {

@@ -1,6 +1,6 @@
 import { refused } from "../core/errors.ts";
 import { parseArn } from "./arn.ts";
-import type { Aws, CredentialSource } from "./connection.ts";
+import type { Aws, CredentialSource } from "./client/connection.ts";
 import type { Context } from "./operation.ts";
 
 /** Names where an operation is about to act. It comes before any change. */

@@ -4,10 +4,10 @@ import {
   ExecuteChangeSetCommand,
 } from "@aws-sdk/client-cloudformation";
 import { isAwsError, wasRetried } from "./aws-errors.ts";
-import type { ChangeSet } from "./change-set.ts";
-import type { Aws } from "./connection.ts";
-import { markNewestEvent, type OperationMark } from "./find-operation.ts";
-import { newToken, overtaken } from "./review-change-set.ts";
+import type { ChangeSet } from "./change-sets/change-set.ts";
+import { newToken, overtaken } from "./change-sets/review-change-set.ts";
+import type { Aws } from "./client/connection.ts";
+import { markNewestEvent, type OperationMark } from "./events/find-operation.ts";
 
 // Each mutation carries a token, so a retry after a lost answer is recognised and never starts a second operation.
 

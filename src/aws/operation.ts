@@ -4,7 +4,7 @@ import { formatDuration } from "../core/duration.ts";
 import { interrupted, StackwrightError } from "../core/errors.ts";
 import { createMasker, type Masker } from "../core/mask.ts";
 import type { OperationOptions, Question } from "../core/operation.ts";
-import { Aws } from "./connection.ts";
+import { Aws } from "./client/connection.ts";
 import { explainError } from "./explain-error.ts";
 import type { AwsOperationOptions } from "./options.ts";
 

@@ -1,6 +1,6 @@
 import { HeadObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
 import { ignoring, isAwsError } from "./aws-errors.ts";
-import type { Aws } from "./connection.ts";
+import type { Aws } from "./client/connection.ts";
 
 export interface Upload {
   bucket: string;

@@ -1,5 +1,5 @@
 import { ignoring, isAwsError } from "./aws-errors.ts";
-import type { Aws } from "./connection.ts";
+import type { Aws } from "./client/connection.ts";
 
 /** Never decrypts. Gives `undefined` when there is no such parameter. */
 export async function readSsmParameter(aws: Aws, Name: string): Promise<string | undefined> {

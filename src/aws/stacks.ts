@@ -12,7 +12,7 @@ import { invalid } from "../core/errors.ts";
 import { didYouMean } from "../core/words.ts";
 import { stackNameOf } from "./arn.ts";
 import { ignoring, isAwsError, isMissingStack } from "./aws-errors.ts";
-import type { Aws } from "./connection.ts";
+import type { Aws } from "./client/connection.ts";
 import { allItems } from "./paging.ts";
 
 export interface LiveStack {

@@ -35,7 +35,7 @@ export async function run<Event extends { type: string }, Result extends Operati
   const stdout = terminalOn(process.stdout);
   let view: View<Event, Result> = flags.json ? jsonView(stdout) : inert(await createView(stdout));
   if (process.env.GITHUB_ACTIONS === "true") {
-    const { githubView } = await import("../views/github.ts");
+    const { githubView } = await import("../views/github/github.ts");
     view = both(view, inert(await githubView(flags.commandName, createView)));
   }
   const leaving = new AbortController();

@@ -1,4 +1,4 @@
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import { announceTarget } from "../aws/identity.ts";
 import { cancelUpdate } from "../aws/mutations.ts";
 import { runAwsOperation } from "../aws/operation.ts";
@@ -7,12 +7,12 @@ import { type LiveStack, requireStack } from "../aws/stacks.ts";
 import { failed, refused, type StackwrightError } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
-import { conclude, noteOrphans } from "./conclude.ts";
 import type { StackResult } from "./events.ts";
-import { follow, whileStackRuns } from "./follow.ts";
+import { conclude, noteOrphans } from "./follow/conclude.ts";
+import { follow, whileStackRuns } from "./follow/follow.ts";
+import { currentOperation } from "./follow/settle.ts";
 import type { StackOptions } from "./options.ts";
-import { requireRoot } from "./prepare-stack.ts";
-import { currentOperation } from "./settle.ts";
+import { requireRoot } from "./stack/prepare-stack.ts";
 
 /** Cancels the running update and follows its rollback. It succeeds when the stack is back as it was. */
 export function cancel(options: StackOptions): Promise<StackResult> {

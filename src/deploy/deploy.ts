@@ -3,12 +3,13 @@ import { runAwsOperation } from "../aws/operation.ts";
 import { failed, invalid } from "../core/errors.ts";
 import { requireKnownChecks } from "../diagnosis/plan/foresee.ts";
 import { readTemplateInput } from "../sources/template-input.ts";
-import { deployChangeSet } from "./deploy-change-set.ts";
-import { type DeployPolicy, deployStack } from "./deploy-stack.ts";
 import type { StackResult } from "./events.ts";
 import type { DeployOptions, PlanOptions } from "./options.ts";
 import { outputsWriter } from "./outputs-file.ts";
-import { revertDrift } from "./revert-drift.ts";
+import { deployChangeSet } from "./stack/deploy-change-set.ts";
+import { deployStack } from "./stack/deploy-stack.ts";
+import type { DeployPolicy } from "./stack/policy.ts";
+import { revertDrift } from "./stack/revert-drift.ts";
 
 /** Creates or updates a stack through a change set, and follows it and its ECS rollouts to the end. */
 export async function deploy(options: DeployOptions): Promise<StackResult> {

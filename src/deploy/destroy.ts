@@ -1,21 +1,21 @@
-import type { Aws } from "../aws/connection.ts";
+import { requireSameStack } from "../aws/change-sets/review-change-set.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import { announceTarget } from "../aws/identity.ts";
 import { deleteStack } from "../aws/mutations.ts";
 import { runAwsOperation } from "../aws/operation.ts";
-import { requireSameStack } from "../aws/review-change-set.ts";
 import { isBusy } from "../aws/stack-status.ts";
 import { findStack, type LiveStack, listImporters, noSuchStack } from "../aws/stacks.ts";
 import { refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
 import { type DataLoss, lossesOfDeleting, unnamed } from "../diagnosis/data-loss.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
-import { conclude } from "./conclude.ts";
 import { requireConsent, requireDataLossConsent } from "./consent.ts";
 import type { StackResult } from "./events.ts";
-import { followMarked, type StackContext, whileStackRuns } from "./follow.ts";
+import { conclude } from "./follow/conclude.ts";
+import { followMarked, type StackContext, whileStackRuns } from "./follow/follow.ts";
+import { waitUntilSettled } from "./follow/settle.ts";
 import type { DestroyOptions } from "./options.ts";
-import { requireRoot } from "./prepare-stack.ts";
-import { waitUntilSettled } from "./settle.ts";
+import { requireRoot } from "./stack/prepare-stack.ts";
 
 /** Deletes a stack, with consent, and follows the deletion to its end. */
 export function destroy(options: DestroyOptions): Promise<StackResult> {

@@ -1,11 +1,11 @@
+import type { ResourceEvent } from "../aws/events/resource-event.ts";
 import type { TargetEvent } from "../aws/identity.ts";
-import type { ResourceEvent } from "../aws/resource-event.ts";
 import type { ErrorOutcome } from "../core/errors.ts";
 import type { Finding } from "../core/finding.ts";
 import type { NoticeEvent } from "../core/operation.ts";
 import type { ResourceFact } from "../diagnosis/operation-summary.ts";
 import type { EcsEvent, EcsVerdict } from "../ecs/events.ts";
-import type { Plan } from "./plan-summary.ts";
+import type { Plan } from "./stack/plan-summary.ts";
 
 /** `stack` is empty in an event about a whole app. `constructPath` is set for the resources of one. */
 export type StackEvent =

@@ -3,11 +3,11 @@ import { runAwsOperation } from "../aws/operation.ts";
 import { IN_REVIEW } from "../aws/stack-status.ts";
 import { requireStack } from "../aws/stacks.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
-import { conclude } from "./conclude.ts";
 import type { StackResult } from "./events.ts";
-import { follow, whileStackRuns } from "./follow.ts";
+import { conclude } from "./follow/conclude.ts";
+import { follow, whileStackRuns } from "./follow/follow.ts";
+import { currentOperation } from "./follow/settle.ts";
 import type { StackOptions } from "./options.ts";
-import { currentOperation } from "./settle.ts";
 
 /** Follows the running operation, whoever started it, or explains the last one. It changes nothing. */
 export function watch(options: StackOptions): Promise<StackResult> {

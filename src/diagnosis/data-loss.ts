@@ -4,8 +4,8 @@ import {
   mayReplace,
   type ResourceChange,
   realChanges,
-} from "../aws/change-set.ts";
-import type { Aws } from "../aws/connection.ts";
+} from "../aws/change-sets/change-set.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import { type DeployedTemplate, readDeployedTemplate } from "../aws/deployed-template.ts";
 import { NESTED_STACK } from "../aws/stack-status.ts";
 import { findStack, type LiveStack, listResources } from "../aws/stacks.ts";

@@ -1,4 +1,4 @@
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { commandLine, type Finding } from "../core/finding.ts";
 

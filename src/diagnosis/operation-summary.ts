@@ -1,4 +1,4 @@
-import type { ResourceEvent } from "../aws/resource-event.ts";
+import type { ResourceEvent } from "../aws/events/resource-event.ts";
 import { isBusy, isCleaningUp, isFailure, isRollback, NESTED_STACK } from "../aws/stack-status.ts";
 
 /** A resource, or the stack itself when `path` is empty, with what CloudFormation last said of it. */

@@ -1,5 +1,5 @@
 import { isAccessDenied, isAwsError } from "../aws/aws-errors.ts";
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import { throwIfCutOff } from "../aws/explain-error.ts";
 import { messageOf } from "../core/errors.ts";
 import type { JsonObject } from "../template/template.ts";

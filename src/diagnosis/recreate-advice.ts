@@ -1,5 +1,5 @@
-import { childPath } from "../aws/change-set.ts";
-import type { Aws } from "../aws/connection.ts";
+import { childPath } from "../aws/change-sets/change-set.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
 import { StackwrightError } from "../core/errors.ts";

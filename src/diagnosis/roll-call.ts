@@ -1,4 +1,4 @@
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import { pages } from "../aws/paging.ts";
 import { groupBy } from "../core/data.ts";
 import { probeResource } from "./probe.ts";

@@ -1,5 +1,5 @@
-import { childPath } from "../aws/change-set.ts";
-import type { Aws } from "../aws/connection.ts";
+import { childPath } from "../aws/change-sets/change-set.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import { type DeployedTemplate, readDeployedTemplate } from "../aws/deployed-template.ts";
 import { NESTED_STACK } from "../aws/stack-status.ts";
 import { findStack, type LiveResource, type LiveStack, listResources } from "../aws/stacks.ts";

@@ -1,4 +1,4 @@
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import { IN_REVIEW } from "../aws/stack-status.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";

@@ -1,5 +1,5 @@
 import { isAccessDenied } from "../aws/aws-errors.ts";
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import { messageOf } from "../core/errors.ts";
 import type { NoticeEvent } from "../core/operation.ts";
 

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Task, TaskDefinition } from "@aws-sdk/client-ecs";
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import type { Access } from "./access.ts";
 import type { EcsFailure } from "./events.ts";
 import { idOf } from "./stopped-task.ts";

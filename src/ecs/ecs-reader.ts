@@ -15,7 +15,7 @@ import {
   type Task,
   type TaskDefinition,
 } from "@aws-sdk/client-ecs";
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import { batches, groupBy } from "../core/data.ts";
 import type { Masker } from "../core/mask.ts";
 import type { Access } from "./access.ts";

@@ -1,5 +1,5 @@
 import type { Deployment, Service, Task } from "@aws-sdk/client-ecs";
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import type { Clock } from "../core/clock.ts";
 import { easeOff, poll } from "../core/poll.ts";
 import type { Access } from "./access.ts";

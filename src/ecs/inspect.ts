@@ -1,5 +1,5 @@
 import type { Deployment, Service } from "@aws-sdk/client-ecs";
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import type { Finding } from "../core/finding.ts";
 import { Access } from "./access.ts";
 import { oldestFirst, primaryOf, timeOf } from "./adoption.ts";

@@ -1,4 +1,4 @@
-import type { ResourceEvent } from "../aws/resource-event.ts";
+import type { ResourceEvent } from "../aws/events/resource-event.ts";
 
 /** A stretch in which CloudFormation worked on a service, in milliseconds on AWS's clock. */
 export interface Work {

@@ -1,4 +1,4 @@
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import type { NoticeEvent } from "../core/operation.ts";
 import { Access } from "./access.ts";
 import { EcsReader } from "./ecs-reader.ts";

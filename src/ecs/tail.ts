@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
-import type { Aws } from "../aws/connection.ts";
-import type { ResourceEvent } from "../aws/resource-event.ts";
+import type { Aws } from "../aws/client/connection.ts";
+import type { ResourceEvent } from "../aws/events/resource-event.ts";
 import { messageOf } from "../core/errors.ts";
 import type { NoticeEvent } from "../core/operation.ts";
 import { easeOff, poll } from "../core/poll.ts";

@@ -1,27 +1,27 @@
-import { newToken } from "../aws/review-change-set.ts";
+import { newToken } from "../aws/change-sets/review-change-set.ts";
 import { getTemplateBody, type LiveStack } from "../aws/stacks.ts";
 import { failed } from "../core/errors.ts";
-import { requireUpdatable } from "../deploy/prepare-stack.ts";
+import { requireUpdatable } from "../deploy/stack/prepare-stack.ts";
 import { REPAIR_MARKER } from "../diagnosis/open-repair.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import { dropOutput } from "../template/repair-edits.ts";
-import { settledStack } from "./attempts.ts";
+import { settledStack } from "./engine/attempts.ts";
+import { beyondFlip, beyondOutputs } from "./engine/proofs.ts";
+import { applyProven } from "./engine/proven-update.ts";
+import { Run } from "./engine/run.ts";
+import { dryRunResult, type Procedure, presentProcedure, runProcedure, type Step } from "./engine/runner.ts";
+import { foundStack, type Session, withSession } from "./engine/session.ts";
+import { undamaged } from "./engine/undamaged.ts";
+import { chooseUpload } from "./engine/upload.ts";
 import type { OpenRepair } from "./journal/journals.ts";
 import { carryingKey } from "./journal/kept-text.ts";
 import type { RemovalRecord, RepairRecord } from "./journal/record.ts";
 import type { AbandonOptions, RepairResult } from "./options.ts";
-import { beyondFlip, beyondOutputs } from "./proofs.ts";
-import { applyProven } from "./proven-update.ts";
 import { fingerprintOfBody, locate, opened, type Position } from "./removal/position.ts";
 import { describeSnapshot } from "./removal/restoring.ts";
 import { flippedIds, updateTemplate } from "./removal/steps.ts";
 import { removalOf, snapshotted } from "./removal/templates.ts";
 import { noOpenRepair } from "./resume.ts";
-import { Run } from "./run.ts";
-import { dryRunResult, type Procedure, presentProcedure, runProcedure, type Step } from "./runner.ts";
-import { foundStack, type Session, withSession } from "./session.ts";
-import { undamaged } from "./undamaged.ts";
-import { chooseUpload } from "./upload.ts";
 
 /** Gives a repair up: undoes a flip, lets deploys through again, and says what state that leaves. */
 export function repairAbandon(options: AbandonOptions): Promise<RepairResult> {

@@ -10,18 +10,18 @@ import { learnLiveSecrets, learnSecrets } from "../diagnosis/secrets.ts";
 import type { Template } from "../template/template.ts";
 import { typeFacts } from "../template/type-facts.ts";
 import { adoptProcedure, importTemplate, isBlank, reportAdopted } from "./adoption.ts";
-import { begin } from "./begin.ts";
-import { templateFlags } from "./consent.ts";
-import { journaledSettings } from "./given-template.ts";
+import { begin } from "./engine/begin.ts";
+import { templateFlags } from "./engine/consent.ts";
+import { journaledSettings } from "./engine/given-template.ts";
+import { newRecord } from "./engine/run.ts";
+import { type Session, withSession } from "./engine/session.ts";
+import { chooseUpload } from "./engine/upload.ts";
 import { holdsSecret } from "./journal/kept-text.ts";
 import type { AdoptRecord } from "./journal/record.ts";
 import type { AdoptOptions, RepairResult } from "./options.ts";
 import { requireRepairable } from "./removal/preflight.ts";
 import { toLogicalIds } from "./removal/targets.ts";
 import { anotherRepairIsOpen, resumeOpen } from "./resume.ts";
-import { newRecord } from "./run.ts";
-import { type Session, withSession } from "./session.ts";
-import { chooseUpload } from "./upload.ts";
 
 type Adoptee = AdoptRecord["resources"][number];
 

@@ -1,25 +1,25 @@
-import { isUncreated } from "../aws/review-change-set.ts";
+import { isUncreated } from "../aws/change-sets/review-change-set.ts";
 import { findStack, getTemplateBody, type LiveStack } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
 import { failed, invalid } from "../core/errors.ts";
 import { namesAnd } from "../core/words.ts";
-import { parametersToSend } from "../deploy/parameters.ts";
-import { deleteFailedShell, isFailedShell } from "../deploy/prepare-stack.ts";
-import { detectDrift } from "../diagnosis/detect-drift.ts";
+import { parametersToSend } from "../deploy/stack/parameters.ts";
+import { deleteFailedShell, isFailedShell } from "../deploy/stack/prepare-stack.ts";
+import { detectDrift } from "../diagnosis/drift/detect-drift.ts";
 import { identifierFor } from "../diagnosis/identifiers.ts";
 import { parseLiveTemplate } from "../template/parse.ts";
 import { addResources } from "../template/repair-edits.ts";
-import { outcomeOfStep, settledStack } from "./attempts.ts";
-import { driftFindings, resultWith } from "./drift-check.ts";
+import { outcomeOfStep, settledStack } from "./engine/attempts.ts";
+import { driftFindings, resultWith } from "./engine/drift-check.ts";
+import { beyondImport } from "./engine/proofs.ts";
+import { applyProven } from "./engine/proven-update.ts";
+import type { Run } from "./engine/run.ts";
+import type { Procedure } from "./engine/runner.ts";
+import type { Session } from "./engine/session.ts";
+import { undamaged } from "./engine/undamaged.ts";
 import type { AdoptRecord } from "./journal/record.ts";
 import type { RepairResult } from "./options.ts";
-import { beyondImport } from "./proofs.ts";
-import { applyProven } from "./proven-update.ts";
 import { requireRepairable } from "./removal/preflight.ts";
-import type { Run } from "./run.ts";
-import type { Procedure } from "./runner.ts";
-import type { Session } from "./session.ts";
-import { undamaged } from "./undamaged.ts";
 
 type Adoptee = AdoptRecord["resources"][number];
 

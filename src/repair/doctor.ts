@@ -1,4 +1,4 @@
-import { type DoctorOptions, doctor as examine } from "../diagnosis/doctor.ts";
+import { type DoctorOptions, doctor as examine } from "../diagnosis/doctor/doctor.ts";
 import type { DoctorResult } from "../diagnosis/reports.ts";
 import type { RepairOptions } from "./options.ts";
 import { findJournaledRepair } from "./status.ts";

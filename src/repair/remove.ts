@@ -1,13 +1,13 @@
 import { invalid } from "../core/errors.ts";
-import { begin } from "./begin.ts";
-import { templateFlags } from "./consent.ts";
+import { begin } from "./engine/begin.ts";
+import { templateFlags } from "./engine/consent.ts";
+import { withSession } from "./engine/session.ts";
 import type { RemovalRecord } from "./journal/record.ts";
 import type { RepairResult, TargetOptions } from "./options.ts";
 import { planRemoval } from "./removal/preflight.ts";
 import { removalProcedure } from "./removal/procedure.ts";
 import { targetsOf } from "./removal/templates.ts";
 import { anotherRepairIsOpen, resumeOpen } from "./resume.ts";
-import { withSession } from "./session.ts";
 
 /** Deletes resources and makes them anew, also those that were deleted by hand or whose name is pinned. */
 export function repairRecreate(options: TargetOptions): Promise<RepairResult> {

@@ -2,12 +2,12 @@ import { refused, StackwrightError } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
 import { openRepairFinding } from "../diagnosis/open-repair.ts";
 import { adoptProcedure } from "./adoption.ts";
+import { Run } from "./engine/run.ts";
+import { dryRunResult, type Procedure, presentProcedure, runProcedure } from "./engine/runner.ts";
+import { foundStack, type Session, withSession } from "./engine/session.ts";
 import type { RepairRecord } from "./journal/record.ts";
 import type { RepairResult, ResumeOptions } from "./options.ts";
 import { removalProcedure } from "./removal/procedure.ts";
-import { Run } from "./run.ts";
-import { dryRunResult, type Procedure, presentProcedure, runProcedure } from "./runner.ts";
-import { foundStack, type Session, withSession } from "./session.ts";
 import { unstickProcedure } from "./unsticking/procedure.ts";
 
 /** Finishes whatever repair is open on a stack, from the evidence, without repeating a destructive step. */

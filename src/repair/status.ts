@@ -1,14 +1,14 @@
 import { parseArn } from "../aws/arn.ts";
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { advise, type Command, type Finding } from "../core/finding.ts";
 import { openRepairFinding } from "../diagnosis/open-repair.ts";
+import { describeHolder } from "./engine/run.ts";
+import { presentProcedure } from "./engine/runner.ts";
+import { foundStack, withSession } from "./engine/session.ts";
 import { journalsOf, type OpenRepair } from "./journal/journals.ts";
 import type { RepairOptions, RepairResult } from "./options.ts";
 import { noOpenRepair, procedureOf } from "./resume.ts";
-import { describeHolder } from "./run.ts";
-import { presentProcedure } from "./runner.ts";
-import { foundStack, withSession } from "./session.ts";
 
 /** Where the open repair of a stack stands. It only reads, and never waits for the holder. */
 export function repairStatus(options: RepairOptions): Promise<RepairResult> {

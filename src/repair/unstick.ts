@@ -2,14 +2,14 @@ import { isBusy, isStable } from "../aws/stack-status.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
-import { readLastOperation } from "../diagnosis/history.ts";
+import { readLastOperation } from "../diagnosis/doctor/history.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
-import { begin } from "./begin.ts";
+import { begin } from "./engine/begin.ts";
+import { newRecord } from "./engine/run.ts";
+import { foundStack, type Session, withSession } from "./engine/session.ts";
 import type { UnstickRecord } from "./journal/record.ts";
 import type { RepairOptions, RepairResult } from "./options.ts";
 import { resumeOpen } from "./resume.ts";
-import { newRecord } from "./run.ts";
-import { foundStack, type Session, withSession } from "./session.ts";
 import { failingIn } from "./unsticking/choices.ts";
 import { unstickProcedure, WAYS_OUT } from "./unsticking/procedure.ts";
 

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import { invalid } from "../core/errors.ts";
 import type { UploadSettings } from "./settings.ts";
 

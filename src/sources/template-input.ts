@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { isArn } from "../aws/arn.ts";
-import type { Aws } from "../aws/connection.ts";
+import type { Aws } from "../aws/client/connection.ts";
 import { invalid } from "../core/errors.ts";
 import type { DeployInput } from "./deploy-input.ts";
 import { findArtifacts } from "./packaging/artifacts.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { followDelayMs } from "../../src/deploy/pace.ts";
+import { followDelayMs } from "../../src/deploy/follow/pace.ts";
 import { fastClock } from "../support/clock.js";
 import { topic, useAccount } from "../support/stacks.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { RequestBudget } from "../../src/aws/request-budget.ts";
+import { RequestBudget } from "../../src/aws/client/request-budget.ts";
 
 test("requests that are already waiting slow down with the rate", async () => {
   const [sleeps, wakers] = [[], []];

@@ -14,9 +14,6 @@ const OTHERS_FLAGS = ["--output-template-file", "--use-json", "--metadata"];
 const PROGRAM = new Command("stackwright").version("any").exitOverride();
 for (const addCommands of ALL_COMMANDS) addCommands(PROGRAM);
 
-/** Linked to already, and written once the benchmarks have run. */
-const AWAITED_PAGE = "docs/performance.md";
-
 const family = (command) => [command, ...command.commands.flatMap(family)];
 const nameOf = (command) => (command.parent ? `${nameOf(command.parent)} ${command.name()}` : command.name());
 const COMMANDS = family(PROGRAM);
@@ -101,7 +98,7 @@ test("every relative link leads to a file, and to a heading that it has", () => 
       const [file, anchor] = link.split("#");
       const target = file ? join(dirname(path), file) : path;
       const hasAnchor = !anchor || PAGES.find((page) => page.path === target)?.anchors.includes(anchor);
-      return (existsSync(target) && hasAnchor) || target === AWAITED_PAGE ? [] : `${path}: ${link}`;
+      return existsSync(target) && hasAnchor ? [] : `${path}: ${link}`;
     }),
   );
   expect(broken).toEqual([]);

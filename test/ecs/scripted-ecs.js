@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { onTestFinished, vi } from "vitest";
-import { Aws } from "../../src/aws/connection.ts";
+import { Aws } from "../../src/aws/client/connection.ts";
 import { createEcsDeploymentTail } from "../../src/ecs/tail.ts";
 import { fastClock } from "../support/clock.js";
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { S3 } from "@aws-sdk/client-s3";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
-import { Aws } from "../../src/aws/connection.ts";
+import { Aws } from "../../src/aws/client/connection.ts";
 import { systemClock } from "../../src/core/clock.ts";
 import { s3Store } from "../../src/repair/journal/s3-store.ts";
 import { storeContract } from "../journal/store-contract.js";

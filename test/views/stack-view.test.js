@@ -6,7 +6,7 @@ import { failed, interrupted, refused } from "../../src/core/errors.ts";
 import { Board } from "../../src/views/stack/board.ts";
 import { linesAdded } from "../../src/views/stack/ecs-lines.ts";
 import { frameLines } from "../../src/views/stack/frame.ts";
-import { stackView } from "../../src/views/stack-view.ts";
+import { stackView } from "../../src/views/stack/stack-view.ts";
 import { terminalOn } from "../../src/views/terminal.ts";
 
 const NOW = Date.UTC(2027, 0, 1, 12);

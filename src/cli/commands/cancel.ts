@@ -1,5 +1,5 @@
 import { cancel } from "../../deploy/cancel.ts";
-import { stackView } from "../../views/stack-view.ts";
+import { stackView } from "../../views/stack/stack-view.ts";
 import { type AwsFlags, awsOptions } from "../aws-flags.ts";
 import { run } from "../run.ts";
 

@@ -9,7 +9,7 @@ import type { StackReport } from "../../deploy/events.ts";
 import { repairRecreate } from "../../repair/remove.ts";
 import type { Scenario } from "../../simulator/scenario.ts";
 import { type Simulator, startSimulator } from "../../simulator/simulator.ts";
-import { type DemoEvent, type DemoResult, demoView } from "../../views/demo-view.ts";
+import { type DemoEvent, type DemoResult, demoView } from "../../views/demo.ts";
 import { type Host, type OutputFlags, run } from "../run.ts";
 
 const GOOD_IMAGE = "shop/web:1.0";

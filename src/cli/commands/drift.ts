@@ -1,4 +1,4 @@
-import { drift } from "../../diagnosis/drift.ts";
+import { drift } from "../../diagnosis/drift/drift.ts";
 import { driftView } from "../../views/drift.ts";
 import { type AwsFlags, awsOptions } from "../aws-flags.ts";
 import { run } from "../run.ts";

@@ -7,7 +7,7 @@ import { repairResume } from "../../repair/resume.ts";
 import { repairStatus } from "../../repair/status.ts";
 import { repairUnstick } from "../../repair/unstick.ts";
 import { readParameterOverrides } from "../../sources/parameters.ts";
-import { repairView } from "../../views/repair-view.ts";
+import { repairView } from "../../views/repair.ts";
 import { type AwsFlags, awsOptions } from "../aws-flags.ts";
 import { run } from "../run.ts";
 

@@ -6,7 +6,7 @@ import { readProject } from "../../sources/cdk/project.ts";
 import { allNeededBy, selectStacks } from "../../sources/cdk/select.ts";
 import { destroyStack, guardDeletion } from "../destroy.ts";
 import type { AppResult, StackEvent, StackFailure, StackResult } from "../events.ts";
-import type { StackContext } from "../follow.ts";
+import type { StackContext } from "../follow/follow.ts";
 import type { DestroyAppOptions } from "../options.ts";
 import { allowancesFor } from "./allowances.ts";
 import { failureOf, type Member, membersOf, openApp, runStacks } from "./run-stacks.ts";

@@ -6,7 +6,7 @@ import { type Assembly, readAssembly, type StackArtifact } from "../../sources/c
 import type { Project } from "../../sources/cdk/project.ts";
 import { constructPathsOf, readStackFiles, type StackFiles } from "../../sources/cdk/stack-files.ts";
 import type { AppResult, StackEnding, StackEvent, StackFailure, StackResult } from "../events.ts";
-import type { StackContext } from "../follow.ts";
+import type { StackContext } from "../follow/follow.ts";
 import type { AppOptions } from "../options.ts";
 import { runInOrder } from "./in-order.ts";
 import { blameConstructs, withConstructs } from "./narrate.ts";

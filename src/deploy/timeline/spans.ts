@@ -1,4 +1,4 @@
-import type { ResourceEvent } from "../../aws/resource-event.ts";
+import type { ResourceEvent } from "../../aws/events/resource-event.ts";
 import { isBusy, isCleaningUp, isFailure, isRollback } from "../../aws/stack-status.ts";
 import type { TimelinePhase, TimelineSpan } from "./model.ts";
 

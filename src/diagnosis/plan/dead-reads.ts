@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { childPath, mayReplace, type ResourceChange } from "../../aws/change-set.ts";
+import { childPath, mayReplace, type ResourceChange } from "../../aws/change-sets/change-set.ts";
 import type { LiveResource } from "../../aws/stacks.ts";
 import { groupBy, own } from "../../core/data.ts";
 import type { StaticScope } from "../../template/evaluate.ts";

@@ -1,5 +1,5 @@
 import { parseArn } from "../../aws/arn.ts";
-import type { Aws } from "../../aws/connection.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import { scopeOf } from "../../aws/deployed-template.ts";
 import { callerArn } from "../../aws/identity.ts";
 import { type LiveStack, listExportNames } from "../../aws/stacks.ts";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { mayReplace } from "../../aws/change-set.ts";
+import { mayReplace } from "../../aws/change-sets/change-set.ts";
 import { listImporters } from "../../aws/stacks.ts";
 import { isRecord, own } from "../../core/data.ts";
 import { resolveCondition, type StaticScope } from "../../template/evaluate.ts";

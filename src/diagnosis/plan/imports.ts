@@ -1,4 +1,4 @@
-import type { ResourceChange } from "../../aws/change-set.ts";
+import type { ResourceChange } from "../../aws/change-sets/change-set.ts";
 import { NESTED_STACK } from "../../aws/stack-status.ts";
 import { listExportNames } from "../../aws/stacks.ts";
 import { isRecord } from "../../core/data.ts";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { parseArn } from "../../aws/arn.ts";
-import { mayReplace, type ResourceChange } from "../../aws/change-set.ts";
-import type { Aws } from "../../aws/connection.ts";
+import { mayReplace, type ResourceChange } from "../../aws/change-sets/change-set.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import { findOwner } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
 import { type Advice, advise, type Command } from "../../core/finding.ts";

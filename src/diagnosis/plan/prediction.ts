@@ -1,4 +1,4 @@
-import type { Aws } from "../../aws/connection.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import type { Command, Finding } from "../../core/finding.ts";
 import type { Template } from "../../template/template.ts";
 import type { StackChange } from "./stack-changes.ts";

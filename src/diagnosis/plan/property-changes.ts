@@ -1,4 +1,4 @@
-import type { ChangeDetail, ResourceChange } from "../../aws/change-set.ts";
+import type { ChangeDetail, ResourceChange } from "../../aws/change-sets/change-set.ts";
 import { groupBy, isRecord, own } from "../../core/data.ts";
 import { looksSecret, MASK } from "../../core/mask.ts";
 import { diffProperties, type PropertyChange } from "../../template/diff.ts";

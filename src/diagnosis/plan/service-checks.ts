@@ -1,11 +1,11 @@
-import type { ResourceChange } from "../../aws/change-set.ts";
+import type { ResourceChange } from "../../aws/change-sets/change-set.ts";
 import { isRecord } from "../../core/data.ts";
 import type { Finding } from "../../core/finding.ts";
 import type { RunningRevision } from "../../ecs/inspect.ts";
 import { callOf, type StaticScope } from "../../template/evaluate.ts";
 import { valueAt } from "../../template/references.ts";
+import { isDeployedByEcs, serviceProperty, taskDefinitionOf } from "../doctor/services.ts";
 import { ECS_SERVICE } from "../identifiers.ts";
-import { isDeployedByEcs, serviceProperty, taskDefinitionOf } from "../services.ts";
 import { type Check, type CheckInput, notChecked, type Prediction } from "./prediction.ts";
 import { propertiesOf } from "./property-changes.ts";
 import type { StackChange } from "./stack-changes.ts";

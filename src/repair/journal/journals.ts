@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { parseArn } from "../../aws/arn.ts";
-import type { Aws } from "../../aws/connection.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import { invalid } from "../../core/errors.ts";
 import { fileStore } from "../../journal/file-store.ts";
 import { type Journal, openJournal, type Snapshot } from "../../journal/journal.ts";

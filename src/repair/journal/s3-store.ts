@@ -1,6 +1,6 @@
 import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
 import { ignoring, isAwsError, wasRetried } from "../../aws/aws-errors.ts";
-import type { Aws } from "../../aws/connection.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import { s3Of } from "../../aws/s3.ts";
 import { changedMeanwhile, type Store } from "../../journal/store.ts";
 

@@ -2,10 +2,10 @@ import { StackwrightError } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import { unwrapped } from "../../diagnosis/operation-summary.ts";
 import { probeResource } from "../../diagnosis/probe.ts";
-import { outcomeOfStep } from "../attempts.ts";
+import { outcomeOfStep } from "../engine/attempts.ts";
+import type { Run } from "../engine/run.ts";
+import type { Step } from "../engine/runner.ts";
 import type { RemovalRecord } from "../journal/record.ts";
-import type { Run } from "../run.ts";
-import type { Step } from "../runner.ts";
 
 export const checkStep: Step<RemovalRecord> = {
   name: "check",

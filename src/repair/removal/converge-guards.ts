@@ -1,11 +1,11 @@
 import { ValidateTemplateCommand } from "@aws-sdk/client-cloudformation";
 import { isAwsError } from "../../aws/aws-errors.ts";
-import { mayReplace, type ResourceChange } from "../../aws/change-set.ts";
-import type { Aws } from "../../aws/connection.ts";
+import { mayReplace, type ResourceChange } from "../../aws/change-sets/change-set.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import type { LiveResource, LiveStack } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
 import { invalid, refused } from "../../core/errors.ts";
-import { parametersToSend } from "../../deploy/parameters.ts";
+import { parametersToSend } from "../../deploy/stack/parameters.ts";
 import { unnamed } from "../../diagnosis/data-loss.ts";
 import { foresee, refusalFor } from "../../diagnosis/plan/foresee.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
@@ -13,9 +13,9 @@ import { INLINE_LIMIT_BYTES } from "../../sources/stage-template.ts";
 import { isResourceEnabled, resolveStatic, type StaticScope } from "../../template/evaluate.ts";
 import { isExpandedByAws } from "../../template/transforms.ts";
 import { typeFacts } from "../../template/type-facts.ts";
-import { templateFlags } from "../consent.ts";
-import type { Session } from "../session.ts";
-import { smallestSendable } from "../upload.ts";
+import { templateFlags } from "../engine/consent.ts";
+import type { Session } from "../engine/session.ts";
+import { smallestSendable } from "../engine/upload.ts";
 import { expectedChanges } from "./expected-changes.ts";
 import { scopeAfter } from "./restoring.ts";
 

@@ -2,18 +2,18 @@ import { own } from "../../core/data.ts";
 import { invalid } from "../../core/errors.ts";
 import { advise, commandLine } from "../../core/finding.ts";
 import { namesAnd } from "../../core/words.ts";
-import { deployStack } from "../../deploy/deploy-stack.ts";
+import { deployStack } from "../../deploy/stack/deploy-stack.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import { parseLiveTemplate } from "../../template/parse.ts";
-import { outcomeOfStep } from "../attempts.ts";
-import { parameterFlags } from "../consent.ts";
-import { journaledSettings } from "../given-template.ts";
+import { outcomeOfStep } from "../engine/attempts.ts";
+import { parameterFlags } from "../engine/consent.ts";
+import { journaledSettings } from "../engine/given-template.ts";
+import type { Run } from "../engine/run.ts";
+import type { Step } from "../engine/runner.ts";
+import { smallestSendable } from "../engine/upload.ts";
 import { keep } from "../journal/kept-text.ts";
 import type { Leaving, RemovalRecord } from "../journal/record.ts";
 import type { RepairResult } from "../options.ts";
-import type { Run } from "../run.ts";
-import type { Step } from "../runner.ts";
-import { smallestSendable } from "../upload.ts";
 import { locate, opened, type Position, requireAt } from "./position.ts";
 import {
   describeSnapshot,

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { ChangeDetail, ResourceChange } from "../../aws/change-set.ts";
+import type { ChangeDetail, ResourceChange } from "../../aws/change-sets/change-set.ts";
 import type { LiveResource } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
 import { propertiesOf } from "../../diagnosis/plan/property-changes.ts";

@@ -1,9 +1,9 @@
 import { DetectStackResourceDriftCommand } from "@aws-sdk/client-cloudformation";
-import type { Aws } from "../../aws/connection.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import type { DeployedTemplate } from "../../aws/deployed-template.ts";
 import type { LiveResource, LiveStack } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
-import { RESTORED_BY } from "../../diagnosis/mend.ts";
+import { RESTORED_BY } from "../../diagnosis/drift/mend.ts";
 import { type Probe, probeResource } from "../../diagnosis/probe.ts";
 import { readsResource } from "../../template/dead-references.ts";
 import { resolveStatic } from "../../template/evaluate.ts";

@@ -1,4 +1,4 @@
-import type { Aws } from "../../aws/connection.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import type { DeployedTemplate } from "../../aws/deployed-template.ts";
 import { NESTED_STACK } from "../../aws/stack-status.ts";
 import { findStack, type LiveStack, listImporters } from "../../aws/stacks.ts";

@@ -4,13 +4,13 @@ import { getTemplateBody, type LiveStack } from "../../aws/stacks.ts";
 import { isRecord, own } from "../../core/data.ts";
 import { refused } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
-import { requireUpdatable } from "../../deploy/prepare-stack.ts";
+import { requireUpdatable } from "../../deploy/stack/prepare-stack.ts";
 import { learnFromOutputs, learnSecrets } from "../../diagnosis/secrets.ts";
 import { parseLiveTemplate } from "../../template/parse.ts";
-import { settledStack } from "../attempts.ts";
+import { settledStack } from "../engine/attempts.ts";
+import type { Run } from "../engine/run.ts";
 import { reopen, sealingKey } from "../journal/kept-text.ts";
 import type { KeptText, RemovalRecord } from "../journal/record.ts";
-import type { Run } from "../run.ts";
 import { flipBody, removalOf } from "./templates.ts";
 
 type Stage = keyof RemovalRecord["fingerprints"];

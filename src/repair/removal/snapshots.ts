@@ -1,7 +1,7 @@
-import type { Aws } from "../../aws/connection.ts";
-import { outcomeOfStep } from "../attempts.ts";
+import type { Aws } from "../../aws/client/connection.ts";
+import { outcomeOfStep } from "../engine/attempts.ts";
+import type { Run } from "../engine/run.ts";
 import type { Leaving, RemovalRecord } from "../journal/record.ts";
-import type { Run } from "../run.ts";
 
 const CLUSTERS = ["AWS::RDS::DBCluster", "AWS::DocDB::DBCluster", "AWS::Neptune::DBCluster"];
 

@@ -1,15 +1,15 @@
-import type { ChangeSet } from "../../aws/change-set.ts";
-import { validationProblems } from "../../aws/describe-change-set.ts";
-import { overtaken } from "../../aws/review-change-set.ts";
+import type { ChangeSet } from "../../aws/change-sets/change-set.ts";
+import { validationProblems } from "../../aws/change-sets/describe-change-set.ts";
+import { overtaken } from "../../aws/change-sets/review-change-set.ts";
 import { getTemplateBody } from "../../aws/stacks.ts";
 import { failed, refused } from "../../core/errors.ts";
 import { namesAnd } from "../../core/words.ts";
 import { probeResource } from "../../diagnosis/probe.ts";
+import { beyondFlip, beyondRemoval } from "../engine/proofs.ts";
+import { applyProven } from "../engine/proven-update.ts";
+import type { Run } from "../engine/run.ts";
+import type { Step } from "../engine/runner.ts";
 import type { RemovalRecord } from "../journal/record.ts";
-import { beyondFlip, beyondRemoval } from "../proofs.ts";
-import { applyProven } from "../proven-update.ts";
-import type { Run } from "../run.ts";
-import type { Step } from "../runner.ts";
 import { locate, opened, type Position, requireAt } from "./position.ts";
 import { flipBody, needsFlip, removalOf } from "./templates.ts";
 

@@ -1,10 +1,10 @@
-import type { Aws } from "../../aws/connection.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import { NESTED_STACK } from "../../aws/stack-status.ts";
 import { type LiveResource, listResources } from "../../aws/stacks.ts";
 import { invalid } from "../../core/errors.ts";
 import { didYouMean } from "../../core/words.ts";
 import { resourcesOf, type Template } from "../../template/template.ts";
-import { insideNestedStack, type Session } from "../session.ts";
+import { insideNestedStack, type Session } from "../engine/session.ts";
 
 /** Reads each name as a logical id, or as a construct path with or without its `/Resource`. Others stay as they are. */
 export function toLogicalIds({ given }: Session, template: Template, names: readonly string[]): string[] {

@@ -1,5 +1,5 @@
 import { stackNameOf } from "../../aws/arn.ts";
-import type { ResourceEvent } from "../../aws/resource-event.ts";
+import type { ResourceEvent } from "../../aws/events/resource-event.ts";
 import { isBusy, isFailure, NESTED_STACK } from "../../aws/stack-status.ts";
 import type { ResourceFact } from "../../diagnosis/operation-summary.ts";
 

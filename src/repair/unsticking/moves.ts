@@ -3,23 +3,23 @@ import {
   DeleteStackCommand,
   RollbackStackCommand,
 } from "@aws-sdk/client-cloudformation";
-import { childPath } from "../../aws/change-set.ts";
-import { findLatestOperation, operationsOf } from "../../aws/find-operation.ts";
+import { childPath } from "../../aws/change-sets/change-set.ts";
+import { requireSameStack } from "../../aws/change-sets/review-change-set.ts";
+import { findLatestOperation, operationsOf } from "../../aws/events/find-operation.ts";
 import { startOperation } from "../../aws/mutations.ts";
-import { requireSameStack } from "../../aws/review-change-set.ts";
 import { isStable, NESTED_STACK } from "../../aws/stack-status.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
 import { failed, refused } from "../../core/errors.ts";
 import { advise, type Finding } from "../../core/finding.ts";
-import { followMarked } from "../../deploy/follow.ts";
+import { followMarked } from "../../deploy/follow/follow.ts";
 import { describeLoss, lossesOfDeleting, unnamed } from "../../diagnosis/data-loss.ts";
 import { describeFact, type ResourceFact } from "../../diagnosis/operation-summary.ts";
 import { readStackTree } from "../../diagnosis/stack-tree.ts";
 import { typeFacts } from "../../template/type-facts.ts";
-import { outcomeOfStep, summarise } from "../attempts.ts";
-import { requireIds } from "../consent.ts";
+import { outcomeOfStep, summarise } from "../engine/attempts.ts";
+import { requireIds } from "../engine/consent.ts";
+import type { Run } from "../engine/run.ts";
 import type { UnstickRecord } from "../journal/record.ts";
-import type { Run } from "../run.ts";
 import { innermost, skipName } from "./choices.ts";
 
 type UnstickRun = Run<UnstickRecord>;

@@ -1,17 +1,17 @@
-import { findLatestOperation } from "../../aws/find-operation.ts";
+import { findLatestOperation } from "../../aws/events/find-operation.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
 import { failed, refused } from "../../core/errors.ts";
 import { advise, type Finding } from "../../core/finding.ts";
 import { namesAnd } from "../../core/words.ts";
-import { detectDrift } from "../../diagnosis/detect-drift.ts";
-import { revertCommand } from "../../diagnosis/mend.ts";
-import { outcomeOfStep, settledStack } from "../attempts.ts";
-import { driftFindings, resultWith } from "../drift-check.ts";
+import { detectDrift } from "../../diagnosis/drift/detect-drift.ts";
+import { revertCommand } from "../../diagnosis/drift/mend.ts";
+import { outcomeOfStep, settledStack } from "../engine/attempts.ts";
+import { driftFindings, resultWith } from "../engine/drift-check.ts";
+import type { Run } from "../engine/run.ts";
+import type { Procedure, Step } from "../engine/runner.ts";
 import type { UnstickRecord } from "../journal/record.ts";
 import type { RepairResult } from "../options.ts";
-import type { Run } from "../run.ts";
-import type { Procedure, Step } from "../runner.ts";
 import { continueRollback, finishDelete, rollBack } from "./moves.ts";
 
 const ROLLBACK = "Retry the rollback; if it fails again, ask before skipping only what failed";

@@ -1,4 +1,4 @@
-import type { Aws } from "../../aws/connection.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import type { Context } from "../../aws/operation.ts";
 import { invalid } from "../../core/errors.ts";
 import type { NoticeEvent } from "../../core/operation.ts";

@@ -7,7 +7,7 @@ import {
 } from "@aws-sdk/client-s3";
 import { Upload } from "@aws-sdk/lib-storage";
 import { parseArn } from "../../aws/arn.ts";
-import type { Aws } from "../../aws/connection.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import { s3Of } from "../../aws/s3.ts";
 import { remembered } from "../../core/data.ts";
 import { type Environment, type Environments, roleOf } from "./environments.ts";

@@ -1,7 +1,7 @@
 import { parseArn } from "../../aws/arn.ts";
-import { assumedRole, type Role } from "../../aws/assume-role.ts";
 import { isAccessDenied } from "../../aws/aws-errors.ts";
-import type { Aws, CredentialSource } from "../../aws/connection.ts";
+import { assumedRole, type Role } from "../../aws/client/assume-role.ts";
+import type { Aws, CredentialSource } from "../../aws/client/connection.ts";
 import { callerArn } from "../../aws/identity.ts";
 import { readSsmParameter } from "../../aws/ssm.ts";
 import { mapStrings, remembered } from "../../core/data.ts";

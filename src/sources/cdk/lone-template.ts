@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import type { Aws } from "../../aws/connection.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Published, PublishOptions } from "../deploy-input.ts";
 import { readAssembly } from "./assembly.ts";

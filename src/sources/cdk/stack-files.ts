@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
 import type { FileAsset } from "@aws-cdk/cloud-assembly-schema";
-import { childPath } from "../../aws/change-set.ts";
+import { childPath } from "../../aws/change-sets/change-set.ts";
 import { readText } from "../../core/read-text.ts";
 import { parseTemplate } from "../../template/parse.ts";
 import { MAX_LENGTH } from "../../template/syntax.ts";

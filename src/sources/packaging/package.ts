@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import pLimit from "p-limit";
-import type { Aws } from "../../aws/connection.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import { objectUrl, uploadOnce } from "../../aws/s3.ts";
 import { invalid, messageOf } from "../../core/errors.ts";
 import { editedBody, syntaxOf } from "../../template/edit.ts";

@@ -1,5 +1,5 @@
 import { localAgentRemove, localAgentStart, localAgentStop } from "../../../local/agents.ts";
-import { agentView } from "../../../views/local.ts";
+import { agentView } from "../../../views/local/local.ts";
 import { type OutputFlags, run } from "../../run.ts";
 
 export function start(name: string, command: string[], flags: OutputFlags): Promise<void> {

@@ -1,7 +1,7 @@
 import { localBackupCreate } from "../../../local/backup/create.ts";
 import { localBackupDiscard, localBackupRestore } from "../../../local/backup/restore.ts";
 import { localBackupVerify } from "../../../local/backup/verify.ts";
-import { createView, discardView, restoreView, verifyView } from "../../../views/local-backup.ts";
+import { createView, discardView, restoreView, verifyView } from "../../../views/local/backup.ts";
 import { type OutputFlags, run } from "../../run.ts";
 
 export function create(file: string, flags: OutputFlags): Promise<void> {

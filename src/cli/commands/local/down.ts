@@ -1,5 +1,5 @@
 import { type LocalDownOptions, localDown } from "../../../local/down.ts";
-import { downView } from "../../../views/local.ts";
+import { downView } from "../../../views/local/local.ts";
 import { type OutputFlags, run } from "../../run.ts";
 
 export function down(flags: OutputFlags & LocalDownOptions): Promise<void> {

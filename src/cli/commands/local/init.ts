@@ -1,5 +1,5 @@
 import { localInit } from "../../../local/init.ts";
-import { initView } from "../../../views/local.ts";
+import { initView } from "../../../views/local/local.ts";
 import { type OutputFlags, run } from "../../run.ts";
 
 export function init(flags: OutputFlags): Promise<void> {

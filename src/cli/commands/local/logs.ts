@@ -1,5 +1,5 @@
 import { localLogs } from "../../../local/logs.ts";
-import { logsView } from "../../../views/local-logs.ts";
+import { logsView } from "../../../views/local/logs.ts";
 import { type OutputFlags, run } from "../../run.ts";
 
 export function logs(

@@ -1,5 +1,5 @@
 import { localRelease } from "../../../local/release.ts";
-import { releaseView } from "../../../views/local.ts";
+import { releaseView } from "../../../views/local/local.ts";
 import { type OutputFlags, run } from "../../run.ts";
 
 export function release(flags: OutputFlags & { space?: string }): Promise<void> {

@@ -1,5 +1,5 @@
 import { type LocalUpOptions, localRestart, localUp } from "../../../local/up.ts";
-import { upView } from "../../../views/local.ts";
+import { upView } from "../../../views/local/local.ts";
 import { type OutputFlags, run } from "../../run.ts";
 
 export function up(flags: OutputFlags & LocalUpOptions): Promise<void> {

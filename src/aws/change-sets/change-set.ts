@@ -1,0 +1,69 @@
+import type { LiveParameter } from "../stacks.ts";
+
+/** A change set as AWS describes it without property values: the only description that lists every resource. */
+export interface ChangeSet {
+  id: string;
+  stackId: string;
+  stackName: string;
+  /** `empty` means that nothing at all differs. A `ready` one may have no `changes` and still alter outputs. */
+  state: "ready" | "empty" | "failed" | "obsolete" | "executed";
+  reason?: string;
+  /** On AWS's clock, in ISO 8601. */
+  createdAt: string;
+  parameters: LiveParameter[];
+  changes: ResourceChange[];
+}
+
+export interface ResourceChange {
+  logicalId: string;
+  /** The logical id behind those of the nested stacks that hold it, as in `Backend/Db`. */
+  path: string;
+  resourceType: string;
+  physicalId?: string;
+  /** `Add`, `Modify`, `Remove`, `Import`, or `Dynamic` when CloudFormation cannot tell yet. */
+  action: string;
+  replacement?: "True" | "False" | "Conditional";
+  /** What becomes of the old resource: `Delete`, `Retain` or `Snapshot`, after `ReplaceAnd` on a replacement. */
+  policyAction?: string;
+  details: ChangeDetail[];
+  /** A nested stack's own change set. */
+  nested?: ChangeSet;
+}
+
+export interface ChangeDetail {
+  /** `Properties`, `Metadata`, `Tags`, `DeletionPolicy` and so on. */
+  attribute: string;
+  /** The property, when `attribute` is `Properties`. */
+  name?: string;
+  requiresRecreation?: "Never" | "Conditionally" | "Always";
+  /** `DirectModification`, `ParameterReference`, `ResourceReference`, `ResourceAttribute` or `Automatic`. */
+  source?: string;
+  /** The parameter, resource or `Resource.Attribute` whose change causes this one. */
+  causedBy?: string;
+  isDynamic: boolean;
+}
+
+export const childPath = (parent: string, logicalId: string) =>
+  parent ? `${parent}/${logicalId}` : logicalId;
+
+export const mayReplace = (change: ResourceChange) =>
+  change.action === "Modify" && (change.replacement === "True" || change.replacement === "Conditional");
+
+/** Every change, each nested stack followed by its own. */
+export function allChanges(changeSet: ChangeSet): ResourceChange[] {
+  return changeSet.changes.flatMap((change) => [change, ...(change.nested ? allChanges(change.nested) : [])]);
+}
+
+/**
+ * The changes that are left without the noise of nested stacks. AWS lists every nested stack in case its
+ * template changed behind its URL, and then everything that reads its outputs.
+ */
+export function realChanges({ changes }: ChangeSet): ResourceChange[] {
+  const idle = new Set(changes.filter((change) => change.nested?.state === "empty").map((c) => c.logicalId));
+  const isNoise = ({ source, causedBy = "" }: ChangeDetail) =>
+    source === "Automatic" || (source === "ResourceAttribute" && idle.has(causedBy.split(".")[0] ?? ""));
+  return changes.filter((change) => {
+    const isExplained = change.nested ? idle.has(change.logicalId) : change.details.some((d) => d.causedBy);
+    return !(change.action === "Modify" && isExplained && change.details.every(isNoise));
+  });
+}

@@ -1,0 +1,64 @@
+import { CloudFormationClient } from "@aws-sdk/client-cloudformation";
+import { fromEnv } from "@aws-sdk/credential-provider-env";
+import { defaultProvider } from "@aws-sdk/credential-provider-node";
+import { loadConfig } from "@smithy/core/config";
+import { invalid } from "../../core/errors.ts";
+import type { Question } from "../../core/operation.ts";
+import type { AwsOptions } from "../options.ts";
+import { Transport } from "./transport.ts";
+
+export interface ConnectOptions extends AwsOptions {
+  /** For a profile's MFA code. */
+  ask?: (question: Question) => Promise<string>;
+}
+
+/** Settles region, credentials and network as the AWS CLI would. It makes no call. */
+export async function configure(options: ConnectOptions, signal: AbortSignal) {
+  const { profile } = options;
+  const setting = (variable: string, key: string) =>
+    loadConfig<string | undefined>(
+      {
+        environmentVariableSelector: (env) => env[variable] || undefined,
+        configFileSelector: (section) => section[key],
+        default: undefined,
+      },
+      { profile },
+    )();
+  const transport = new Transport({
+    ...options,
+    caBundle: options.caBundle ?? (await setting("AWS_CA_BUNDLE", "ca_bundle")),
+  });
+  const requestHandler = transport.handlerUntil(signal);
+  const given = options.region || process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || undefined;
+  const { config } = new CloudFormationClient({
+    region: given,
+    profile,
+    requestHandler,
+    credentials: options.credentials ?? findCredentials(options, { requestHandler }),
+  });
+  const region = await config.region().catch((cause: unknown) => {
+    const remedy = "Pass --region, set AWS_REGION, or give the profile a region.";
+    throw invalid("NO_REGION", given ? `${given} is not a region.` : "No region is set.", { remedy, cause });
+  });
+  const endpoint = options.endpointUrl ?? (await setting("AWS_ENDPOINT_URL", "endpoint_url"));
+  const hasCustomEndpoint = Boolean(endpoint || process.env.AWS_ENDPOINT_URL_S3);
+  return { region, credentials: config.credentials, transport, hasCustomEndpoint };
+}
+
+function findCredentials({ profile, ask }: ConnectOptions, clientConfig: object) {
+  // The SDK lets AWS_PROFILE beat keys in the environment and the AWS CLI does not, which could be another account.
+  if (!profile && process.env.AWS_ACCESS_KEY_ID && process.env.AWS_SECRET_ACCESS_KEY) return fromEnv();
+  async function mfaCodeProvider(device: string): Promise<string> {
+    const finding = {
+      code: "MFA_NEEDED",
+      message: `The profile needs a code from the MFA device ${device}.`,
+    };
+    if (ask) return (await ask({ finding, prompt: "MFA code:" })).trim();
+    throw invalid(finding.code, finding.message, {
+      remedy: 'Run this on a terminal, or first: eval "$(aws configure export-credentials --format env)"',
+    });
+  }
+  // Without a logger it prints a long warning whenever a named profile beats keys in the environment.
+  const logger = { debug() {}, info() {}, warn() {}, error() {} };
+  return defaultProvider({ profile, clientConfig, mfaCodeProvider, logger });
+}

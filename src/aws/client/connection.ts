@@ -1,0 +1,171 @@
+import { setMaxListeners } from "node:events";
+import { CloudFormationClient } from "@aws-sdk/client-cloudformation";
+import type { MiddlewareStack } from "@smithy/types";
+import type { Clock } from "../../core/clock.ts";
+import type { Command } from "../../core/finding.ts";
+import { createMasker, type Masker } from "../../core/mask.ts";
+import { recordAction } from "../aws-errors.ts";
+import type { AwsOptions } from "../options.ts";
+import { type ConnectOptions, configure } from "./configuration.ts";
+import { RequestBudget } from "./request-budget.ts";
+import type { Transport } from "./transport.ts";
+
+interface SdkClient {
+  middlewareStack: Pick<MiddlewareStack<object, object>, "add">;
+}
+type ClientClass<Client> = new (config: object) => Client;
+export type CredentialSource = NonNullable<AwsOptions["credentials"]>;
+
+/** What all the connections of one run have in common. */
+interface Shared {
+  clock: Clock;
+  masker: Masker;
+  options: AwsOptions;
+  transport: Transport;
+  hasCustomEndpoint: boolean;
+  budgets: Map<string, RequestBudget>;
+}
+
+/** The work that a role made for deploying may not do. */
+type Duty = "reader" | "uploader" | "canceller";
+
+interface Scope {
+  region: string;
+  /** Set once the credentials lead out of the caller's own account. */
+  account?: string;
+  credentials: CredentialSource;
+  /** Who does each duty in place of `credentials`. */
+  deputies?: Partial<Record<Duty, CredentialSource>>;
+  /** For reads that can end in "not checked": a broken service is soon given up. Throttling is still waited out. */
+  isImpatient?: boolean;
+  /** Aborts every request and every wait between retries. */
+  signal: AbortSignal;
+}
+
+const CLEANUP_MS = 30_000;
+const HURRIED_CLEANUP_MS = 5_000;
+
+/** SDK clients for one identity and region, which share sockets, credentials and the request budget. */
+export class Aws {
+  readonly region: string;
+  readonly signal: AbortSignal;
+  readonly clock: Clock;
+  /** Whoever reads a secret from AWS tells it. */
+  readonly masker: Masker;
+  readonly #shared: Shared;
+  readonly #scope: Scope;
+  readonly #clients = new Map<string, unknown>();
+  readonly #deputies = new Map<Duty, Aws>();
+
+  /** @internal */
+  static async connect(
+    options: ConnectOptions,
+    clock: Clock,
+    signal: AbortSignal,
+    masker = createMasker(),
+  ): Promise<Aws> {
+    const { region, credentials, ...network } = await configure(options, signal);
+    return new Aws(
+      { clock, masker, options, ...network, budgets: new Map() },
+      { region, credentials, signal },
+    );
+  }
+
+  private constructor(shared: Shared, scope: Scope) {
+    this.#shared = shared;
+    this.#scope = scope;
+    this.region = scope.region;
+    this.signal = scope.signal;
+    // Every request and wait in flight listens to it.
+    setMaxListeners(0, scope.signal);
+    this.clock = shared.clock;
+    this.masker = shared.masker;
+  }
+
+  /** @internal */
+  get cloudFormation(): CloudFormationClient {
+    return this.client("cloudformation", CloudFormationClient);
+  }
+
+  get credentials(): CredentialSource {
+    return this.#scope.credentials;
+  }
+
+  get hasCustomEndpoint(): boolean {
+    return this.#shared.hasCustomEndpoint;
+  }
+
+  /** For reading any service but CloudFormation. This and the next two differ only under a CDK deploy role. */
+  get reader(): Aws {
+    return this.#deputy("reader");
+  }
+
+  get uploader(): Aws {
+    return this.#deputy("uploader");
+  }
+
+  get canceller(): Aws {
+    return this.#deputy("canceller");
+  }
+
+  /** `service` is the prefix of its IAM actions. Callers import the class, so an unused SDK is never loaded. */
+  client<Client>(service: string, Class: ClientClass<Client>, extraConfig: object = {}): Client {
+    if (!this.#clients.has(service)) {
+      const client = new Class({ ...this.#configFor(service), ...extraConfig });
+      (client as SdkClient).middlewareStack.add(recordAction(service), { step: "initialize" });
+      this.#clients.set(service, client);
+    }
+    return this.#clients.get(service) as Client;
+  }
+
+  with(changes: Partial<Scope>): Aws {
+    return new Aws(this.#shared, { ...this.#scope, ...changes });
+  }
+
+  /** For tidying up, which must still work for a moment after the operation was aborted. */
+  forCleanup(): Aws {
+    return this.with({ signal: AbortSignal.timeout(this.signal.aborted ? HURRIED_CLEANUP_MS : CLEANUP_MS) });
+  }
+
+  /** A command to suggest, with the flags that send it to this same account and region. */
+  command(...words: Command): Command {
+    const { profile, endpointUrl, caBundle } = this.#shared.options;
+    const { account } = this.#scope;
+    return [
+      ...words,
+      ...["--region", this.region],
+      // The caller's profile is for another account, which may have a stack of the same name.
+      ...(account ? ["--expect-account", account] : profile ? ["--profile", profile] : []),
+      ...(endpointUrl ? ["--endpoint-url", endpointUrl] : []),
+      ...(caBundle ? ["--ca-bundle", caBundle] : []),
+    ];
+  }
+
+  close(): void {
+    this.#shared.transport.close();
+  }
+
+  #deputy(duty: Duty): Aws {
+    const credentials = this.#scope.deputies?.[duty];
+    if (!credentials) return this;
+    const deputy = this.#deputies.get(duty) ?? this.with({ credentials, deputies: undefined });
+    this.#deputies.set(duty, deputy);
+    return deputy;
+  }
+
+  #configFor(service: string): object {
+    const { options, transport, budgets, clock } = this.#shared;
+    const { region, account, credentials, signal, isImpatient } = this.#scope;
+    const key = [service, account, region].join();
+    const budget = budgets.get(key) ?? new RequestBudget(clock);
+    budgets.set(key, budget);
+    return {
+      region,
+      credentials,
+      profile: options.profile,
+      endpoint: options.endpointUrl,
+      retryStrategy: budget.retryStrategy(signal, isImpatient),
+      requestHandler: transport.handlerUntil(signal),
+    };
+  }
+}

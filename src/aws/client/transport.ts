@@ -1,0 +1,88 @@
+import { NodeHttpHandler } from "@smithy/node-http-handler";
+import { invalid } from "../../core/errors.ts";
+import { readText } from "../../core/read-text.ts";
+import type { AwsOptions } from "../options.ts";
+
+type Request = Parameters<NodeHttpHandler["handle"]>[0];
+type Destination = Pick<Request, "protocol" | "hostname" | "port">;
+
+const MAX_BUNDLE_BYTES = 10_000_000;
+
+/** The sockets of one run, for its own calls and those that fetch credentials: proxies, trust and timeouts. */
+export class Transport {
+  readonly #timeouts: { connectionTimeout: number; socketTimeout: number };
+  readonly #tls: { ca?: string; rejectUnauthorized?: false };
+  readonly #handlers = new Map<string | undefined, Promise<NodeHttpHandler>>();
+
+  constructor({ caBundle, verifySsl = true, connectTimeoutMs = 10_000, readTimeoutMs = 30_000 }: AwsOptions) {
+    this.#timeouts = { connectionTimeout: connectTimeoutMs, socketTimeout: readTimeoutMs };
+    if (!verifySsl) this.#tls = { rejectUnauthorized: false };
+    else this.#tls = caBundle ? { ca: readCertificates(caBundle) } : {};
+    // A mistyped proxy is reported before the first call, not as that call's failure.
+    for (const protocol of ["http:", "https:"]) proxyFor({ protocol, hostname: "" }, process.env);
+  }
+
+  /** An SDK request handler whose requests end when `abortSignal` aborts. */
+  handlerUntil(abortSignal: AbortSignal): Pick<NodeHttpHandler, "handle"> {
+    return {
+      handle: async (request, options) => {
+        const proxy = proxyFor(request, process.env);
+        const handler = this.#handlers.get(proxy) ?? this.#handlerThrough(proxy);
+        this.#handlers.set(proxy, handler);
+        return (await handler).handle(request, { ...options, abortSignal });
+      },
+    };
+  }
+
+  close(): void {
+    for (const handler of this.#handlers.values()) void handler.then((open) => open.destroy());
+  }
+
+  async #handlerThrough(proxy: string | undefined): Promise<NodeHttpHandler> {
+    if (!proxy) return new NodeHttpHandler({ ...this.#timeouts, httpsAgent: this.#tls });
+    const [{ HttpProxyAgent }, { HttpsProxyAgent }] = await Promise.all([
+      import("http-proxy-agent"),
+      import("https-proxy-agent"),
+    ]);
+    const options = { keepAlive: true, ...this.#tls };
+    const httpsAgent = new HttpsProxyAgent(proxy, options);
+    // What the constructor takes applies to the proxy itself, and this to the tunnel through it.
+    Object.assign(httpsAgent.options, this.#tls);
+    return new NodeHttpHandler({
+      ...this.#timeouts,
+      httpsAgent,
+      httpAgent: new HttpProxyAgent(proxy, options),
+    });
+  }
+}
+
+/** The AWS CLI's rules: lower case wins, and a `NO_PROXY` entry covers its subdomains with or without a dot. */
+export function proxyFor(
+  { protocol, hostname, port }: Destination,
+  env: NodeJS.ProcessEnv,
+): string | undefined {
+  const variable = (name: string) => (env[name] ?? env[name.toUpperCase()] ?? "").trim();
+  const name = protocol.replace(":", "_proxy");
+  if (!variable(name)) return undefined;
+  const hosts = [hostname, `${hostname}:${port}`].map((host) => `.${host.toLowerCase()}`);
+  const covers = (entry: string) =>
+    entry === "*" || hosts.some((host) => host.endsWith(`.${entry.replace(/^\*?\./, "")}`));
+  if (
+    variable("no_proxy")
+      .toLowerCase()
+      .split(/[\s,]+/)
+      .filter(Boolean)
+      .some(covers)
+  )
+    return undefined;
+  const proxy = variable(name).includes("://") ? variable(name) : `http://${variable(name)}`;
+  if (/^https?:/i.test(proxy) && URL.canParse(proxy)) return proxy;
+  // The value may hold a password.
+  throw invalid("BAD_PROXY", `${name.toUpperCase()} is not an http:// or https:// address.`);
+}
+
+function readCertificates(path: string): string {
+  const text = readText(path, MAX_BUNDLE_BYTES);
+  if (text.includes("CERTIFICATE-----")) return text;
+  throw invalid("BAD_CA_BUNDLE", `The CA bundle ${path} holds no certificate in PEM form.`);
+}

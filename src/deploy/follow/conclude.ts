@@ -1,0 +1,58 @@
+import { isRollback } from "../../aws/stack-status.ts";
+import { failed } from "../../core/errors.ts";
+import { orphanFinding } from "../../diagnosis/doctor/orphans.ts";
+import { describeFact } from "../../diagnosis/operation-summary.ts";
+import { REVERTED_SERVICE_ADVICE, wayOutOf } from "../../diagnosis/way-out.ts";
+import type { StackReport } from "../events.ts";
+import { type Followed, reachedGoal, type StackContext } from "./follow.ts";
+
+/** Gives the report of an operation that did what it set out to do, and throws for any other. */
+export function conclude(context: StackContext, followed: Followed): StackReport {
+  const { aws } = context;
+  const { report, start, end } = followed;
+  noteOrphans(context, report);
+  if (!reachedGoal(start, end)) {
+    throw failed(
+      followed.wasCancelled || followed.cancelReason ? "UPDATE_CANCELLED" : "STACK_FAILED",
+      `${headline(followed)}${likelyCauses(report.services)}`,
+      {
+        evidence: report.rollbackFailures.map((fact) => `While rolling back: ${describeFact(fact)}`),
+        ...wayOutOf(aws, report.stack, report.status, report.cause),
+        details: report,
+      },
+    );
+  }
+  // A rollback's goal is the old revision.
+  const reverted = isRollback(start.status)
+    ? []
+    : report.services.filter((service) => service.success === false);
+  if (reverted.length === 0) return report;
+  const services = reverted.map(({ service }) => service).join(", ");
+  throw failed(
+    "ROLLOUT_FAILED",
+    `${report.stack} is ${report.status}, but the new revision of ${services} is not running.${likelyCauses(reverted)}`,
+    {
+      ...REVERTED_SERVICE_ADVICE,
+      details: report,
+    },
+  );
+}
+
+export function noteOrphans({ aws, emit }: StackContext, { stack, orphans }: StackReport): void {
+  if (orphans.length > 0) emit({ type: "notice", stack, ...orphanFinding(aws, orphans) });
+}
+
+/** CloudFormation says only that a service did not settle. The last line of a log should say why. */
+function likelyCauses(services: StackReport["services"]): string {
+  const causes = services.flatMap(({ success, failures: [commonest] }) =>
+    success || !commonest ? [] : ` ${commonest.message}`,
+  );
+  return [...new Set(causes)].join("");
+}
+
+function headline({ report, wasCancelled, cancelReason }: Followed): string {
+  const ending = `${report.stack} ended in ${report.status}`;
+  if (cancelReason) return `${ending}. We cancelled the update: ${cancelReason}.`;
+  if (wasCancelled) return `${ending}. The update was cancelled.`;
+  return report.cause ? `${ending}. ${describeFact(report.cause)}` : `${ending}.`;
+}

@@ -1,0 +1,164 @@
+import { stackNameOf } from "../../aws/arn.ts";
+import { overtaken } from "../../aws/change-sets/review-change-set.ts";
+import type { Aws, CredentialSource } from "../../aws/client/connection.ts";
+import {
+  findMarkedOperation,
+  type OperationEvents,
+  type OperationMark,
+} from "../../aws/events/find-operation.ts";
+import { OperationReader } from "../../aws/events/operation-reader.ts";
+import type { ResourceEvent } from "../../aws/events/resource-event.ts";
+import { withWayBack } from "../../aws/explain-error.ts";
+import type { Context } from "../../aws/operation.ts";
+import { isCleaningUp } from "../../aws/stack-status.ts";
+import { failed } from "../../core/errors.ts";
+import { advise } from "../../core/finding.ts";
+import type { NoticeEvent } from "../../core/operation.ts";
+import { easeOff, poll } from "../../core/poll.ts";
+import { OperationTracker } from "../../diagnosis/operation-summary.ts";
+import type { EcsEvent } from "../../ecs/events.ts";
+import { createEcsDeploymentTail } from "../../ecs/tail.ts";
+import type { StackEvent, StackReport } from "../events.ts";
+import { followDelayMs } from "./pace.ts";
+import { type Supervision, superviseUpdate } from "./supervise.ts";
+
+export type StackContext = Context<StackEvent>;
+
+export interface Followed {
+  report: StackReport;
+  start: ResourceEvent;
+  end: ResourceEvent;
+  wasCancelled: boolean;
+  /** Why we cancelled it, if we did. */
+  cancelReason?: string;
+}
+
+export interface FollowOptions {
+  /** Given only for an update that we started: nothing else is ever cancelled. */
+  supervision?: Supervision;
+  /** How many resources the plan changes. With few left, the end is near. */
+  expectedChanges?: number;
+}
+
+const FIRST_EVENT_TIMEOUT_MS = 300_000;
+
+/** Runs steps during which CloudFormation carries on without us, and says so if they are cut off. */
+export function whileStackRuns<T>({ aws }: StackContext, stack: string, steps: () => Promise<T>): Promise<T> {
+  const message = `CloudFormation carries on with ${stack}.`;
+  return withWayBack(
+    aws.signal,
+    { message, ...advise("Come back with:", aws.command("watch", stack)) },
+    steps,
+  );
+}
+
+/** Follows an operation that we started. Until its first event shows, the stack may still look as it was. */
+export async function followMarked(
+  context: StackContext,
+  stackId: string,
+  mark: OperationMark,
+  options?: FollowOptions,
+): Promise<Followed> {
+  const { aws } = context;
+  const stack = stackNameOf(stackId);
+  const pace = { clock: aws.clock, signal: aws.signal, delayMs: easeOff(40, 2_000) };
+  const operation = await poll({ ...pace, timeoutMs: FIRST_EVENT_TIMEOUT_MS }, () =>
+    findMarkedOperation(aws, stackId, mark),
+  );
+  if (operation === "overtaken") throw overtaken(aws, stack);
+  if (operation) return follow(context, operation, options);
+  const advice = advise("See where the stack stands:", aws.command("watch", stack));
+  throw failed(
+    "NEVER_STARTED",
+    `CloudFormation took the request for ${stack} but shows no event of it.`,
+    advice,
+  );
+}
+
+/** The one event follower: narrates an operation from its first event to its last, with its ECS rollouts. */
+export async function follow(
+  context: StackContext,
+  operation: OperationEvents,
+  { supervision, expectedChanges = Number.POSITIVE_INFINITY }: FollowOptions = {},
+): Promise<Followed> {
+  const { aws, emit } = context;
+  const reader = new OperationReader(aws, operation);
+  const { start } = reader;
+  const stack = stackNameOf(start.stackId);
+  const tracker = new OperationTracker();
+  const tail = createEcsDeploymentTail({
+    aws: aws.reader,
+    emit(event) {
+      if (!isRepeatedDenial(aws.reader, event)) emit({ ...event, stack });
+    },
+  });
+  const begun = new Set<string>();
+  let lastEventAt = aws.clock.now();
+
+  async function catchUp(): Promise<void> {
+    for (const event of await reader.read()) {
+      lastEventAt = aws.clock.now();
+      if (!event.isStack) begun.add(event.path);
+      tracker.observe(event);
+      narrate(context, stack, event);
+      tail.observeResourceEvent(event);
+    }
+  }
+  const supervisor = superviseUpdate(context, { reader, tail, catchUp, supervision });
+  const delayMs = (elapsedMs: number) => {
+    const hasBegunAll = begun.size >= expectedChanges;
+    const isFinishing = (hasBegunAll || isCleaningUp(reader.status)) && tracker.inFlight.size === 0;
+    const quietMs = aws.clock.now() - lastEventAt;
+    return followDelayMs({ elapsedMs, quietMs, hasBegunAll, isFinishing, stacksRead: reader.stacksRead });
+  };
+
+  try {
+    const end = await poll({ clock: aws.clock, signal: aws.signal, delayMs }, async () => {
+      await catchUp();
+      if (!reader.end) await supervisor.check();
+      return reader.end;
+    });
+    const { wasCancelled, created, ...summary } = tracker.summary();
+    const services = await tail.finalise({ deploySucceeded: reachedGoal(start, end) });
+    aws.signal.throwIfAborted();
+    const durationMs = Date.parse(end.timestamp) - Date.parse(start.timestamp);
+    const report = {
+      stack,
+      stackId: start.stackId,
+      ...summary,
+      endedAt: end.timestamp,
+      durationMs,
+      services,
+    };
+    return { report, start, end, wasCancelled, cancelReason: supervisor.cancelReason() };
+  } finally {
+    tail.stop();
+  }
+}
+
+const denials = new WeakMap<CredentialSource, Set<string>>();
+
+/** One command may follow many operations, and what an identity may not read is the same for all of them. */
+function isRepeatedDenial({ credentials }: Aws, event: EcsEvent | NoticeEvent): boolean {
+  if (event.type !== "notice" || event.code !== "ECS_PERMISSION_MISSING") return false;
+  const told = denials.get(credentials) ?? new Set<string>();
+  const isRepeat = told.has(event.message);
+  denials.set(credentials, told.add(event.message));
+  return isRepeat;
+}
+
+/** Each operation aims at the completion of what it began: a blocked delete ends in `UPDATE_COMPLETE`. */
+export function reachedGoal(start: ResourceEvent, end: ResourceEvent): boolean {
+  return end.status === start.status.replace("_IN_PROGRESS", "_COMPLETE");
+}
+
+function narrate(
+  { emit }: StackContext,
+  stack: string,
+  { isStack, requestId, ...event }: ResourceEvent,
+): void {
+  const { status, reason, timestamp } = event;
+  // A nested stack's own events repeat what its parent says of it.
+  if (!isStack) emit({ type: "resource", stack, ...event });
+  else if (event.path === "") emit({ type: "stack-status", stack, status, reason, timestamp });
+}

@@ -1,0 +1,53 @@
+import type { Context } from "../../aws/operation.ts";
+import { NESTED_STACK } from "../../aws/stack-status.ts";
+import { own } from "../../core/data.ts";
+import { advise } from "../../core/finding.ts";
+import type { DeployInput } from "../../sources/deploy-input.ts";
+import { addressedTemplate } from "../../sources/nested.ts";
+import type { ApprovalLevel } from "../../sources/settings.ts";
+import { type Resource, resourcesOf } from "../../template/template.ts";
+import { requireConsent } from "../consent.ts";
+import { isSecurityRelevant, type Plan, type PlannedChange } from "./plan-summary.ts";
+
+/** The CDK's `requireApproval`. `broadening` asks about every new or edited grant, even one that narrows. */
+export async function requireApproval(
+  context: Context<never>,
+  input: DeployInput,
+  { changes }: Plan,
+  level: ApprovalLevel = "never",
+): Promise<void> {
+  const granting = changes.filter((change) => mayGrant(change, input));
+  if (level === "never" || (level === "broadening" && granting.length === 0)) return;
+  const what = level === "broadening" ? "may widen permissions or network access" : "has changes";
+  await requireConsent(context, {
+    finding: {
+      code: "APPROVAL_NEEDED",
+      message: `${input.stackName} ${what}, and requireApproval is ${level}.`,
+      evidence: granting.map(({ action, path, resourceType }) => `${path} (${resourceType}): ${action}`),
+    },
+    prompt: `Deploy ${input.stackName}? [y/N]`,
+    accepts: ["y", "Y", "yes"],
+    advice: advise("Review the plan, then approve it on a terminal or add: --require-approval never"),
+  });
+}
+
+function mayGrant({ action, path, isSecurity }: PlannedChange, input: DeployInput): boolean {
+  return action === "add" ? holdsGrant(resourceAt(path, input), input) : action !== "remove" && isSecurity;
+}
+
+/** A plan lists nothing inside a new nested stack, and what cannot be seen may hold anything. */
+function holdsGrant(resource: Resource | undefined, input: DeployInput): boolean {
+  if (!resource) return true;
+  if (resource.Type !== NESTED_STACK)
+    return isSecurityRelevant(resource.Type, Object.keys(resource.Properties ?? {}));
+  const nested = addressedTemplate(resource, input.nestedTemplates);
+  return !nested || [...resourcesOf(nested).values()].some((inner) => holdsGrant(inner, input));
+}
+
+function resourceAt(path: string, { template, nestedTemplates }: DeployInput): Resource | undefined {
+  const [first = "", ...rest] = path.split("/");
+  return rest.reduce(
+    (parent, logicalId) => own(parent && addressedTemplate(parent, nestedTemplates)?.Resources, logicalId),
+    own(template.Resources, first),
+  );
+}

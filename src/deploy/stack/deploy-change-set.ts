@@ -1,0 +1,54 @@
+import { isAwsError, isMissingStack } from "../../aws/aws-errors.ts";
+import type { ChangeSet } from "../../aws/change-sets/change-set.ts";
+import { type ChangeSetAddress, describeChangeSet } from "../../aws/change-sets/describe-change-set.ts";
+import { requireUsable } from "../../aws/change-sets/review-change-set.ts";
+import type { Aws } from "../../aws/client/connection.ts";
+import { announceTarget } from "../../aws/identity.ts";
+import { requireStack } from "../../aws/stacks.ts";
+import { invalid, refused } from "../../core/errors.ts";
+import { learnLiveSecrets } from "../../diagnosis/secrets.ts";
+import type { StackResult } from "../events.ts";
+import type { StackContext } from "../follow/follow.ts";
+import { executeAndFollow, guardPlan, succeeded } from "./execute.ts";
+import type { DeployPolicy } from "./policy.ts";
+import { requireNoOpenRepair, requireRoot, requireUpdatable } from "./prepare-stack.ts";
+import { presentPlan } from "./present-plan.ts";
+
+/** Executes a change set that someone has reviewed, under the same guards. It is theirs, so it is never deleted. */
+export async function deployChangeSet(
+  context: StackContext,
+  address: ChangeSetAddress,
+  policy: DeployPolicy,
+): Promise<StackResult> {
+  const { aws } = context;
+  const changeSet = await readReviewed(aws, address);
+  const { id, stackId, stackName } = changeSet;
+  if (address.StackName !== undefined && ![stackId, stackName].includes(address.StackName)) {
+    throw invalid("WRONG_STACK", `That change set belongs to ${stackName}, not ${address.StackName}.`);
+  }
+  await announceTarget(context, { name: stackName, id: stackId }, policy.expectAccount);
+  if (changeSet.state === "empty") return { outcome: "unchanged", stack: stackName, stackId };
+  await requireUsable(aws, changeSet);
+  const stack = await requireStack(aws, stackId);
+  requireRoot(stack);
+  requireUpdatable(aws, stack);
+  requireNoOpenRepair(aws, stack);
+  const template = await learnLiveSecrets(context, stack, id);
+  const plan = await presentPlan(context, changeSet, { stack, template }, policy);
+  if (policy.goal !== "execute") return { outcome: "succeeded", stack: stackName, plan, changeSetId: id };
+  await guardPlan(context, stackName, plan, policy);
+  return succeeded(context, await executeAndFollow(context, changeSet, policy), template);
+}
+
+async function readReviewed(aws: Aws, address: ChangeSetAddress): Promise<ChangeSet> {
+  const changeSet = await describeChangeSet(aws, address).catch((error: unknown) => {
+    if (!isAwsError(error, "ChangeSetNotFoundException") && !isMissingStack(error)) throw error;
+    return undefined;
+  });
+  if (changeSet && changeSet.state !== "obsolete" && changeSet.state !== "executed") return changeSet;
+  const why =
+    changeSet?.state === "executed" ? "was executed already" : "is gone, or its stack has changed since";
+  throw refused("CHANGE_SET_STALE", `The change set ${address.ChangeSetName} ${why}.`, {
+    remedy: "Make a new one with deploy --no-execute-changeset, and review that.",
+  });
+}

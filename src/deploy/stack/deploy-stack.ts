@@ -1,0 +1,155 @@
+import {
+  type ChangeSetRequest,
+  isUncreated,
+  reviewChangeSet,
+} from "../../aws/change-sets/review-change-set.ts";
+import { announceTarget } from "../../aws/identity.ts";
+import { isBusy } from "../../aws/stack-status.ts";
+import type { LiveStack } from "../../aws/stacks.ts";
+import type { Finding } from "../../core/finding.ts";
+import { learnFromOutputs, learnSecrets, safeOutputs } from "../../diagnosis/secrets.ts";
+import type { DeployInput } from "../../sources/deploy-input.ts";
+import { stageTemplate } from "../../sources/stage-template.ts";
+import { isResourceEnabled } from "../../template/evaluate.ts";
+import type { StackResult } from "../events.ts";
+import type { StackContext } from "../follow/follow.ts";
+import { waitUntilSettled } from "../follow/settle.ts";
+import { requireApproval } from "./approval.ts";
+import { carryOut } from "./execute.ts";
+import { parametersToSend, unknownParameters } from "./parameters.ts";
+import { type Plan, plannedCreation } from "./plan-summary.ts";
+import type { DeployPolicy } from "./policy.ts";
+import {
+  deleteFailedShell,
+  isFailedShell,
+  requireNoOpenRepair,
+  requireRoot,
+  requireUpdatable,
+} from "./prepare-stack.ts";
+import { rethrowForeseen } from "./present-plan.ts";
+import { changeProtection } from "./protection.ts";
+import { tokenWithReceipt } from "./receipt.ts";
+import { withShallowFallback } from "./shallow-plan.ts";
+import { hasCurrentSsmValues, type Survey, surveyStack } from "./survey.ts";
+import { changesNothing, isSameButForSsm } from "./unchanged.ts";
+
+/** Takes one stack from whatever state it is in to `input`. `survey` is a reading that was taken just now. */
+export async function deployStack(
+  context: StackContext,
+  input: DeployInput,
+  policy: DeployPolicy,
+  survey?: Survey,
+): Promise<StackResult> {
+  const { stackName, terminationProtection: isWanted } = input;
+  learnSecrets(context.masker, input.template, input.parameters);
+  for (const nested of input.nestedTemplates?.values() ?? []) learnSecrets(context.masker, nested);
+  for (const finding of unknownParameters(input))
+    context.emit({ type: "notice", stack: stackName, ...finding });
+
+  const settled = await settle(context, input, policy, survey ?? (await surveyStack(context.aws, input)));
+  const result = await applyTemplate(context, input, policy, settled);
+  if (isWanted === undefined || isWanted === (settled.stack?.isProtected ?? false)) return result;
+  return changeProtection(context, result, { isWanted, isExecuting: policy.goal === "execute" });
+}
+
+async function applyTemplate(
+  context: StackContext,
+  input: DeployInput,
+  policy: DeployPolicy,
+  survey: Survey,
+): Promise<StackResult> {
+  const { aws } = context;
+  const { template } = input;
+  let deployed = survey.stack && { ...survey, stack: survey.stack };
+  const maySkip = !policy.revertDrift && !input.forceUpload;
+  if (
+    deployed &&
+    maySkip &&
+    isSameButForSsm(input, deployed) &&
+    (await hasCurrentSsmValues(aws, input, survey))
+  )
+    return unchanged(deployed.stack, input);
+
+  const request = await requestFor(context, input, policy, deployed?.stack);
+  if (deployed && isFailedShell(deployed.stack)) {
+    if (policy.goal === "plan") return planCreation(context, input);
+    await deleteFailedShell(context, deployed.stack);
+    deployed = undefined;
+  }
+
+  const basis = deployed?.stack;
+  const token = tokenWithReceipt(input.body);
+  const review = (isShallow: boolean) =>
+    reviewChangeSet(
+      aws,
+      { ...request, basis, isShallow, name: policy.repair?.token, revertsDrift: policy.revertDrift },
+      async (changeSet, keep) => {
+        if (basis && changesNothing(changeSet, input, deployed)) return unchanged(basis, input);
+        const approve = (plan: Plan) => requireApproval(context, input, plan, policy.requireApproval);
+        return carryOut(context, changeSet, keep, { ...deployed, template }, { ...policy, token }, approve);
+      },
+    );
+  // A create plans no nested stack anyway, and a repair has journaled the name of its one change set.
+  const reviewed =
+    isUncreated(basis) || policy.repair ? review(false) : withShallowFallback(context, input, review);
+  return reviewed.catch((error: unknown) =>
+    rethrowForeseen(context, error, { ...input, live: basis }, policy),
+  );
+}
+
+/** The stack once it is at rest and able to take a change set, with the account named. */
+async function settle(context: StackContext, input: DeployInput, policy: DeployPolicy, first: Survey) {
+  const { aws } = context;
+  const { stack } = first;
+  await announceTarget(context, { name: input.stackName, id: stack?.id }, policy.expectAccount);
+  requireRoot(stack);
+  if (stack) learnFromOutputs(context.masker, stack, input.template);
+  let survey = first;
+  if (stack && isBusy(stack.status) && policy.goal !== "plan") {
+    // The stack is the one that we saw settle, so that a later operation is noticed as one that overtook us.
+    const settled = await waitUntilSettled(context, stack);
+    survey = { ...(await surveyStack(aws, input)), stack: settled };
+  }
+  requireUpdatable(aws, survey.stack);
+  if (!policy.repair) requireNoOpenRepair(aws, survey.stack);
+  return survey;
+}
+
+async function requestFor(
+  { aws, emit }: StackContext,
+  input: DeployInput,
+  { goal }: DeployPolicy,
+  stack?: LiveStack,
+): Promise<Omit<ChangeSetRequest, "basis">> {
+  const { stackName, tags, notificationArns, roleArn } = input;
+  const live = isUncreated(stack) || isFailedShell(stack) ? undefined : stack;
+  const parameters = parametersToSend(input, live?.parameters ?? []);
+  const capabilities = input.capabilities ?? live?.capabilities ?? [];
+  const onUpload = (what: string) => emit({ type: "publishing", stack: stackName, what });
+  const onNotice = (finding: Finding) => emit({ type: "notice", stack: stackName, ...finding });
+  const { templateUrl: url } =
+    (await input.publish?.(aws, { isForPlan: goal === "plan", onUpload, onNotice })) ?? {};
+  const template = url ? { url } : await stageTemplate(aws, input.body, input);
+  return { stackName, template, parameters, capabilities, tags, notificationArns, roleArn };
+}
+
+function unchanged(stack: LiveStack, { template }: DeployInput): StackResult {
+  const { name, id, status } = stack;
+  return { outcome: "unchanged", stack: name, stackId: id, status, outputs: safeOutputs(stack, template) };
+}
+
+function planCreation(
+  { emit }: StackContext,
+  { stackName, template, parameters = {} }: DeployInput,
+): StackResult {
+  const isEnabled = (logicalId: string) => isResourceEnabled(logicalId, { template, parameters }) !== false;
+  const plan = {
+    isNewStack: true,
+    changes: plannedCreation(template, isEnabled),
+    losses: [],
+    failures: [],
+    warnings: [],
+  };
+  emit({ type: "plan", stack: stackName, ...plan });
+  return { outcome: "succeeded", stack: stackName, plan };
+}

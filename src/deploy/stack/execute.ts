@@ -1,0 +1,104 @@
+import type { ChangeSet } from "../../aws/change-sets/change-set.ts";
+import { type ExecuteOptions, executeChangeSet } from "../../aws/mutations.ts";
+import { findStack } from "../../aws/stacks.ts";
+import { advise } from "../../core/finding.ts";
+import { easeOff, poll } from "../../core/poll.ts";
+import { unnamed } from "../../diagnosis/data-loss.ts";
+import type { KnownStack } from "../../diagnosis/plan/stack-changes.ts";
+import { learnFromOutputs, safeOutputs } from "../../diagnosis/secrets.ts";
+import type { Template } from "../../template/template.ts";
+import { requireDataLossConsent } from "../consent.ts";
+import type { StackReport, StackResult } from "../events.ts";
+import { conclude } from "../follow/conclude.ts";
+import { followMarked, type StackContext, whileStackRuns } from "../follow/follow.ts";
+import type { ExecutionOptions } from "../options.ts";
+import { type Plan, plannedChanges } from "./plan-summary.ts";
+import type { DeployPolicy } from "./policy.ts";
+import { presentPlan } from "./present-plan.ts";
+
+/** Takes a change set of our own as far as the policy's goal. `keep` saves it from being deleted. */
+export async function carryOut(
+  context: StackContext,
+  changeSet: ChangeSet,
+  keep: () => void,
+  known: KnownStack,
+  policy: DeployPolicy,
+  approve?: (plan: Plan) => Promise<void>,
+): Promise<StackResult> {
+  const stack = changeSet.stackName;
+  const plan = await presentPlan(context, changeSet, known, policy);
+  if (policy.goal === "plan") return { outcome: "succeeded", stack, plan };
+  if (policy.goal === "execute") {
+    await guardPlan(context, stack, plan, policy);
+    await approve?.(plan);
+  }
+  await policy.repair?.beforeExecute();
+  context.aws.signal.throwIfAborted();
+  keep();
+  if (policy.goal === "review") return { outcome: "succeeded", stack, plan, changeSetId: changeSet.id };
+  // A converge that rolls back must not retain what it has just made, or the next one collides with that.
+  const execution = {
+    ...policy,
+    token: policy.repair?.token ?? policy.token,
+    retainExceptOnCreate: Boolean(policy.repair),
+  };
+  return succeeded(context, await executeAndFollow(context, changeSet, execution), known.template);
+}
+
+export async function guardPlan(
+  context: StackContext,
+  stack: string,
+  plan: Plan,
+  options: ExecutionOptions & { app?: string },
+) {
+  const losses = unnamed(plan.losses, options.allowDataLoss ?? []);
+  if (losses.length === 0) return;
+  // The stacks of an app often share logical ids, and consent for one must not pass to another.
+  const scope = options.app ? `${stack}/` : "";
+  const flag = `--allow-data-loss ${plan.losses.map(({ path }) => scope + path).join(" ")}`;
+  const keep = "To keep the data, first deploy DeletionPolicy and UpdateReplacePolicy of Retain.";
+  await requireDataLossConsent(context, stack, losses, advise(`${keep} To accept the loss, add: ${flag}`));
+}
+
+/** Executes a change set, supervises what follows, and throws unless it worked. */
+export function executeAndFollow(
+  context: StackContext,
+  changeSet: ChangeSet,
+  options: ExecutionOptions & ExecuteOptions,
+): Promise<StackReport> {
+  const { cancelAfterFailures, hungGraceMs } = options;
+  return whileStackRuns(context, changeSet.stackName, async () => {
+    const mark = await executeChangeSet(context.aws, changeSet, options);
+    const supervision = { changeSetId: changeSet.id, cancelAfterFailures, hungGraceMs };
+    const expectedChanges = plannedChanges(changeSet).filter(({ action }) => action !== "remove").length;
+    return conclude(
+      context,
+      await followMarked(context, changeSet.stackId, mark, { supervision, expectedChanges }),
+    );
+  });
+}
+
+const STATUS_LAG_MS = 10_000;
+
+export function succeeded(
+  context: StackContext,
+  report: StackReport,
+  template?: Template,
+): Promise<StackResult> {
+  const { aws, masker } = context;
+  return whileStackRuns(context, report.stack, async () => {
+    // The stack's description can trail its events, and would then still hold the old outputs.
+    const pace = {
+      clock: aws.clock,
+      signal: aws.signal,
+      delayMs: easeOff(50, 1_000),
+      timeoutMs: STATUS_LAG_MS,
+    };
+    const stack = await poll(pace, async () => {
+      const now = await findStack(aws, report.stackId);
+      return now?.status === report.status || (now?.updatedAt ?? "") > report.endedAt ? now : undefined;
+    });
+    if (stack && template) learnFromOutputs(masker, stack, template);
+    return { outcome: "succeeded", ...report, outputs: stack && safeOutputs(stack, template) };
+  });
+}

@@ -1,0 +1,63 @@
+import type { ChangeSetRequest } from "../../aws/change-sets/review-change-set.ts";
+import type { LiveParameter } from "../../aws/stacks.ts";
+import { own } from "../../core/data.ts";
+import { invalid } from "../../core/errors.ts";
+import type { Finding } from "../../core/finding.ts";
+import { MASK } from "../../core/mask.ts";
+import { didYouMean } from "../../core/words.ts";
+import { isNoEcho } from "../../diagnosis/secrets.ts";
+import type { DeployInput } from "../../sources/deploy-input.ts";
+import type { Template } from "../../template/template.ts";
+
+/** A parameter that is not given keeps its live value, which AWS would otherwise reset to the default. */
+export function parametersToSend(input: DeployInput, live: LiveParameter[]): ChangeSetRequest["parameters"] {
+  const liveKeys = new Set(live.map(({ key }) => key));
+  const missing: string[] = [];
+  const parameters = Object.entries(input.template.Parameters ?? {}).flatMap(([key, declared]) => {
+    const value = own(input.parameters, key);
+    if (value === MASK || value?.includes(`:${MASK}@`)) {
+      throw invalid(
+        "MASKED_PARAMETER",
+        `The value for ${key} holds the mask that is shown in place of a secret.`,
+        {
+          remedy: "Write the real value, or leave the parameter out to keep the one that it has.",
+        },
+      );
+    }
+    if (value !== undefined || liveKeys.has(key)) return [{ key, value }];
+    if (declared.Default === undefined) missing.push(key);
+    return [];
+  });
+  if (missing.length === 0) return parameters;
+  throw invalid("PARAMETER_MISSING", `No value and no default for: ${missing.join(", ")}.`, {
+    remedy: `Add: --parameter-overrides ${missing.map((key) => `${key}=VALUE`).join(" ")}`,
+  });
+}
+
+/** Scripts share one parameter file among stacks, so a key that the template lacks is no error. */
+export function unknownParameters({ template, parameters = {} }: DeployInput): Finding[] {
+  const declared = Object.keys(template.Parameters ?? {});
+  return Object.keys(parameters)
+    .filter((key) => !declared.includes(key))
+    .map((key) => ({
+      code: "UNKNOWN_PARAMETER",
+      message: `The template has no parameter ${key}, so its value is not used.${didYouMean(key, declared)}`,
+    }));
+}
+
+/** `--parameter-overrides` for a suggested command. A secret shows as the mask, which is refused until filled in. */
+export function overrideFlags(
+  parameters: Record<string, string> = {},
+  template?: Template,
+  live: LiveParameter[] = [],
+): string[] {
+  const isSecret = (key: string) =>
+    isNoEcho(own(template?.Parameters, key)) || live.some((one) => one.key === key && one.value === MASK);
+  // A key that the template lacks may be another stack's secret, from a shared file.
+  const isUsed = (key: string) =>
+    template ? own(template.Parameters, key) : live.some((one) => one.key === key);
+  const words = Object.entries(parameters)
+    .filter(([key]) => isUsed(key))
+    .map(([key, value]) => `${key}=${isSecret(key) ? MASK : value}`);
+  return words.length > 0 ? ["--parameter-overrides", ...words] : [];
+}

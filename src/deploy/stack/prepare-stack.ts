@@ -1,0 +1,51 @@
+import { stackNameOf } from "../../aws/arn.ts";
+import { requireSameStack } from "../../aws/change-sets/review-change-set.ts";
+import type { Aws } from "../../aws/client/connection.ts";
+import { deleteStack } from "../../aws/mutations.ts";
+import { IN_REVIEW, isBusy, isStable } from "../../aws/stack-status.ts";
+import type { LiveStack } from "../../aws/stacks.ts";
+import { refused, StackwrightError } from "../../core/errors.ts";
+import { advise } from "../../core/finding.ts";
+import { openRepairFinding } from "../../diagnosis/open-repair.ts";
+import { wayOutOf } from "../../diagnosis/way-out.ts";
+import { conclude } from "../follow/conclude.ts";
+import { followMarked, type StackContext, whileStackRuns } from "../follow/follow.ts";
+
+/** All that a first create made was rolled back. The stack holds nothing, and can only be deleted. */
+export const isFailedShell = (stack: LiveStack | undefined) => stack?.status === "ROLLBACK_COMPLETE";
+
+export function requireRoot(stack: LiveStack | undefined): void {
+  if (!stack?.rootId) return;
+  const root = stackNameOf(stack.rootId);
+  throw refused("NESTED_STACK", `${stack.name} is nested in ${root}, which would no longer know its state.`, {
+    remedy: `Act on ${root} instead.`,
+  });
+}
+
+export function requireUpdatable(aws: Aws, stack: LiveStack | undefined): void {
+  if (!stack) return;
+  const { name, status } = stack;
+  if (isStable(status) || [IN_REVIEW, "ROLLBACK_COMPLETE", "CREATE_FAILED", "UPDATE_FAILED"].includes(status))
+    return;
+  if (isBusy(status)) {
+    const advice = advise("Wait for it to settle:", aws.command("watch", name));
+    throw refused("STACK_BUSY", `${name} is ${status}, so what would change cannot be known yet.`, advice);
+  }
+  throw refused("STACK_STUCK", `${name} is ${status} and takes no update.`, wayOutOf(aws, name, status));
+}
+
+/** A deploy between a repair's removal and its converge would bring a database back empty. */
+export function requireNoOpenRepair(aws: Aws, stack: LiveStack | undefined): void {
+  const finding = stack && openRepairFinding(aws, stack);
+  if (finding) throw new StackwrightError("refused", finding);
+}
+
+export async function deleteFailedShell(context: StackContext, stack: LiveStack): Promise<unknown> {
+  // Uploads take a while. Deleting what another deploy has deleted since starts nothing that we could follow.
+  await requireSameStack(context.aws, stack);
+  const message = `The first attempt to create ${stack.name} failed and left it empty. Deleting it to start again.`;
+  context.emit({ type: "notice", stack: stack.name, code: "REPLACING_FAILED_STACK", message });
+  return whileStackRuns(context, stack.name, async () =>
+    conclude(context, await followMarked(context, stack.id, await deleteStack(context.aws, stack.id))),
+  );
+}

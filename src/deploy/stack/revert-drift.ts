@@ -1,0 +1,58 @@
+import { allChanges, type ChangeSet } from "../../aws/change-sets/change-set.ts";
+import { reviewChangeSet } from "../../aws/change-sets/review-change-set.ts";
+import type { Aws } from "../../aws/client/connection.ts";
+import { announceTarget } from "../../aws/identity.ts";
+import { requireStack } from "../../aws/stacks.ts";
+import { refused } from "../../core/errors.ts";
+import { advise } from "../../core/finding.ts";
+import { learnLiveSecrets } from "../../diagnosis/secrets.ts";
+import type { StackResult } from "../events.ts";
+import type { StackContext } from "../follow/follow.ts";
+import { carryOut } from "./execute.ts";
+import type { DeployPolicy } from "./policy.ts";
+import { requireRoot, requireUpdatable } from "./prepare-stack.ts";
+
+/** Puts back what was changed by hand, under the template that AWS holds, whose text never passes through us. */
+export async function revertDrift(
+  context: StackContext,
+  stackName: string,
+  policy: DeployPolicy,
+): Promise<StackResult> {
+  const { aws } = context;
+  const stack = await requireStack(aws, stackName);
+  await announceTarget(context, stack, policy.expectAccount);
+  requireRoot(stack);
+  requireUpdatable(aws, stack);
+  const template = await learnLiveSecrets(context, stack);
+  const request = {
+    stackName: stack.name,
+    basis: stack,
+    template: "previous",
+    parameters: stack.parameters.map(({ key }) => ({ key })),
+    capabilities: stack.capabilities,
+    revertsDrift: true,
+  } as const;
+  return reviewChangeSet(aws, request, async (changeSet, keep): Promise<StackResult> => {
+    if (changeSet.state === "empty") return { outcome: "unchanged", stack: stack.name, stackId: stack.id };
+    if (policy.goal === "execute") requireInPlace(aws, changeSet);
+    return carryOut(context, changeSet, keep, { stack, template }, policy);
+  });
+}
+
+/** AWS is known to see changes in resources that have not drifted, and a replacement is never only a revert. */
+function requireInPlace(aws: Aws, changeSet: ChangeSet): void {
+  const { stackName } = changeSet;
+  const destructive = allChanges(changeSet).filter(
+    (change) => change.action === "Remove" || change.replacement === "True",
+  );
+  if (destructive.length === 0) return;
+  const review = aws.command("deploy", "--stack-name", stackName, "--revert-drift", "--no-execute-changeset");
+  throw refused(
+    "REVERT_REPLACES",
+    `Reverting the drift of ${stackName} would replace resources. Nothing was changed.`,
+    {
+      evidence: destructive.map(({ path, resourceType }) => `${path} (${resourceType})`),
+      ...advise("Put the values back by hand, or review the change set and execute it yourself:", review),
+    },
+  );
+}

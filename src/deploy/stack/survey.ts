@@ -1,0 +1,61 @@
+import { ignoring, isAccessDenied, isMissingStack } from "../../aws/aws-errors.ts";
+import type { Aws } from "../../aws/client/connection.ts";
+import type { ResourceEvent } from "../../aws/events/resource-event.ts";
+import { readSsmParameter } from "../../aws/ssm.ts";
+import { findStack, getTemplateBody, type LiveStack } from "../../aws/stacks.ts";
+import { own } from "../../core/data.ts";
+import type { DeployInput } from "../../sources/deploy-input.ts";
+import { needsReceipt, readNewestEvent } from "./receipt.ts";
+import { ssmParameterKeys } from "./unchanged.ts";
+
+/** All that a deploy must know of a stack before it decides anything, read in one round trip. */
+export interface Survey {
+  stack: LiveStack | undefined;
+  /** The template as it was submitted, when we may read it. */
+  body: string | undefined;
+  /** Read only for a template that `body` cannot vouch for. */
+  newestEvent?: ResourceEvent;
+  /** Reads under way, of the SSM parameters that the stack probably names. */
+  ssmValues: Map<string, Promise<string | undefined>>;
+}
+
+export async function surveyStack(
+  aws: Aws,
+  { stackName, template, parameters }: Pick<DeployInput, "stackName" | "template" | "parameters">,
+  /** Reads of SSM that several stacks share. */
+  shared: Survey["ssmValues"] = new Map(),
+): Promise<Survey> {
+  const reads = Promise.all([
+    findStack(aws, stackName),
+    getTemplateBody(aws, stackName, { stage: "Original" }).catch(
+      ignoring((error) => isMissingStack(error) || isAccessDenied(error)),
+    ),
+    needsReceipt(template) ? readNewestEvent(aws, stackName).catch(() => undefined) : undefined,
+  ]);
+  const names = ssmParameterKeys(template)
+    .map((key) => own(parameters, key) ?? own(template.Parameters, key)?.Default)
+    .filter((name) => typeof name === "string");
+  const ssmValues = new Map(
+    [...new Set(names)].map((name) => [name, shared.get(name) ?? tryToRead(aws, name)]),
+  );
+  const [stack, body, newestEvent] = await reads;
+  return { stack, body, newestEvent, ssmValues };
+}
+
+/** Whether each SSM parameter still holds what the stack last resolved it to. One that we cannot read may not. */
+export async function hasCurrentSsmValues(
+  aws: Aws,
+  { template }: DeployInput,
+  survey: Survey,
+): Promise<boolean> {
+  const checks = ssmParameterKeys(template).map(async (key) => {
+    const live = survey.stack?.parameters.find((parameter) => parameter.key === key);
+    if (live?.resolvedValue === undefined) return false;
+    return (
+      live.resolvedValue === ((await survey.ssmValues.get(live.value)) ?? (await tryToRead(aws, live.value)))
+    );
+  });
+  return (await Promise.all(checks)).every(Boolean);
+}
+
+const tryToRead = (aws: Aws, name: string) => readSsmParameter(aws.reader, name).catch(() => undefined);

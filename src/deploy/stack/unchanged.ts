@@ -1,0 +1,96 @@
+import { isDeepStrictEqual } from "node:util";
+import { type ChangeSet, realChanges } from "../../aws/change-sets/change-set.ts";
+import type { ResourceEvent } from "../../aws/events/resource-event.ts";
+import { isStable } from "../../aws/stack-status.ts";
+import type { LiveStack } from "../../aws/stacks.ts";
+import { own } from "../../core/data.ts";
+import { MASK } from "../../core/mask.ts";
+import type { DeployInput } from "../../sources/deploy-input.ts";
+import { addressedTemplate, nestedStacksOf } from "../../sources/nested.ts";
+import { parseLiveTemplate } from "../../template/parse.ts";
+import type { Template } from "../../template/template.ts";
+import { isReceiptFor, needsReceipt } from "./receipt.ts";
+
+export interface Deployed {
+  stack: LiveStack;
+  /** The template as it was submitted, when we may read it. */
+  body: string | undefined;
+  newestEvent?: ResourceEvent;
+}
+
+/** Text whose meaning can change while it stays the same. Secrets Manager is reread only with its resource. */
+const READ_AT_DEPLOY = /\{\{resolve:ssm|Fn::Transform|Fn::GetStackOutput|::MODULE"/;
+
+export function ssmParameterKeys({ Parameters = {} }: Template): string[] {
+  return Object.keys(Parameters).filter((key) =>
+    String(Parameters[key]?.Type).startsWith("AWS::SSM::Parameter::Value"),
+  );
+}
+
+/**
+ * Whether the deploy changes nothing, provided that the stack's own SSM parameters hold what they held.
+ * It answers on proof alone. When in doubt, a change set decides.
+ */
+export function isSameButForSsm(input: DeployInput, deployed: Deployed): boolean {
+  const { parameters, status } = deployed.stack;
+  const values = JSON.stringify(parameters);
+  return (
+    isStable(status) &&
+    // A `?` may stand for any non-ASCII character.
+    !values.includes("?") &&
+    !READ_AT_DEPLOY.test(values) &&
+    meansWhatItSays(input.template, input.nestedTemplates) &&
+    hasSameInputs(input, deployed)
+  );
+}
+
+/** Whether the same text is the same stack, down through every nested template. */
+function meansWhatItSays(template: Template, known: DeployInput["nestedTemplates"]): boolean {
+  if (template.Transform !== undefined || READ_AT_DEPLOY.test(JSON.stringify(template))) return false;
+  return nestedStacksOf(template).every(([, resource]) => {
+    const nested = addressedTemplate(resource, known);
+    return nested !== undefined && ssmParameterKeys(nested).length === 0 && meansWhatItSays(nested, known);
+  });
+}
+
+/** A stack with nested stacks never gets an empty change set, though each of theirs may be empty. */
+export function changesNothing(
+  changeSet: ChangeSet,
+  input: DeployInput,
+  deployed: Deployed | undefined,
+): boolean {
+  if (changeSet.state === "empty") return true;
+  if (!deployed || changeSet.changes.length === 0 || realChanges(changeSet).length > 0) return false;
+  // No resource changes, but outputs still could.
+  const resolved = ({ parameters }: Pick<LiveStack, "parameters">) =>
+    new Map(parameters.map(({ key, resolvedValue }) => [key, resolvedValue]));
+  return hasSameInputs(input, deployed) && isDeepStrictEqual(resolved(changeSet), resolved(deployed.stack));
+}
+
+function hasSameInputs(input: DeployInput, deployed: Deployed): boolean {
+  const { stack } = deployed;
+  const keeps = (given: unknown, live: unknown) => given === undefined || isDeepStrictEqual(given, live);
+  const keepsParameter = ({ key, value }: LiveStack["parameters"][number]) =>
+    keeps(own(input.parameters, key), value === MASK ? undefined : value);
+  return (
+    stack.parameters.every(keepsParameter) &&
+    keeps(input.tags && { ...input.tags }, stack.tags) &&
+    keeps(input.roleArn, stack.roleArn) &&
+    keeps(input.notificationArns?.toSorted(), stack.notificationArns.toSorted()) &&
+    isSameTemplate(input, deployed)
+  );
+}
+
+function isSameTemplate(
+  { body, template }: DeployInput,
+  { stack, body: liveBody, newestEvent }: Deployed,
+): boolean {
+  if (needsReceipt(template)) return isReceiptFor(body, stack, newestEvent);
+  if (liveBody === undefined) return false;
+  if (body.trimEnd() === liveBody.trimEnd()) return true;
+  try {
+    return isDeepStrictEqual(template, parseLiveTemplate(liveBody));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,128 @@
+import { isAccessDenied } from "../../aws/aws-errors.ts";
+import type { Aws } from "../../aws/client/connection.ts";
+import { announceTarget, type TargetEvent } from "../../aws/identity.ts";
+import { runAwsOperation } from "../../aws/operation.ts";
+import type { AwsOperationOptions } from "../../aws/options.ts";
+import { isBusy, isRollback, isStable } from "../../aws/stack-status.ts";
+import { type LiveStack, requireRootOf } from "../../aws/stacks.ts";
+import { commandLine, type Finding } from "../../core/finding.ts";
+import type { OperationOptions } from "../../core/operation.ts";
+import { plural } from "../../core/words.ts";
+import { findDeleted } from "../drift/detect-drift.ts";
+import { deletedFindings } from "../drift/mend.ts";
+import { openRepairFinding } from "../open-repair.ts";
+import { describeFact } from "../operation-summary.ts";
+import type { DoctorResult } from "../reports.ts";
+import { learnLiveSecrets } from "../secrets.ts";
+import { readStackTree, type StackNode } from "../stack-tree.ts";
+import { stuckFinding } from "../way-out.ts";
+import { examineBusyStack } from "./busy-stack.ts";
+import { type LastOperation, readLastOperation } from "./history.ts";
+import { examineOrphans } from "./orphans.ts";
+import { type Examination, examineServices } from "./services.ts";
+
+export interface DoctorOptions extends AwsOperationOptions, OperationOptions<TargetEvent> {
+  /** A name or an ARN. A nested stack is examined with its root. */
+  stackName: string;
+}
+
+/** Looks in the journal, which diagnosis cannot reach by itself. */
+export type FindOpenRepair = (stack: LiveStack, aws: Aws) => Promise<Finding | undefined>;
+
+/** Says what state a stack is in, why, and which commands lead out. It changes nothing. */
+export function doctor(options: DoctorOptions & { findOpenRepair?: FindOpenRepair }): Promise<DoctorResult> {
+  return runAwsOperation(options, async (context) => {
+    const { aws } = context;
+    const stack = await requireRootOf(aws, options.stackName);
+    await announceTarget(context, stack, options.expectAccount);
+    const [last, journaled] = await Promise.all([
+      readLastOperation(aws, stack.id),
+      options.findOpenRepair?.(stack, aws),
+      learnLiveSecrets(context, stack),
+    ]);
+    const repair = journaled ?? openRepairFinding(aws, stack);
+    const parts = [
+      isBusy(stack.status)
+        ? await examineBusyStack(aws, stack, last?.events ?? [])
+        : examineStatus(aws, stack, last),
+      { findings: repair ? [repair] : [], notes: [] },
+      ...(await examineContents(aws, stack, repair !== undefined)),
+    ];
+    const findings = parts.flatMap((part) => part.findings);
+    const commands = findings.flatMap((finding) => finding.commands ?? []);
+    return {
+      outcome: findings.length > 0 ? "attention" : "succeeded",
+      stack: stack.name,
+      stackId: stack.id,
+      status: stack.status,
+      findings,
+      notes: distinct(
+        parts.flatMap((part) => part.notes),
+        ({ message }) => message,
+      ),
+      commands: distinct(commands, commandLine),
+    };
+  });
+}
+
+function examineStatus(aws: Aws, stack: LiveStack, last: LastOperation | undefined): Examination {
+  const evidence = [
+    ...(last?.cause ? [`Cause: ${describeFact(last.cause)}`] : []),
+    ...(last?.wasCancelled ? ["The update was cancelled."] : []),
+    ...(last?.rollbackFailures ?? []).map((fact) => `While rolling back: ${describeFact(fact)}`),
+  ];
+  const stuck = stuckFinding(aws, stack);
+  if (stuck) {
+    const fallback = stack.reason ? [stack.reason] : [];
+    return { findings: [{ ...stuck, evidence: evidence.length > 0 ? evidence : fallback }], notes: [] };
+  }
+  if (!isRollback(stack.status) && !last?.cause) return { findings: [], notes: [] };
+  const message = `The last operation on ${stack.name} did not go through, and the stack takes updates again.`;
+  return { findings: [], notes: [{ code: "LAST_OPERATION_FAILED", message, evidence }] };
+}
+
+/** What a status cannot show. A stack that is at work, or that can only be deleted, is not looked into. */
+async function examineContents(aws: Aws, stack: LiveStack, isUnderRepair: boolean): Promise<Examination[]> {
+  const isSettled = isStable(stack.status);
+  if (!isSettled && stack.status !== "UPDATE_ROLLBACK_FAILED") return [];
+  return unlessDenied("The resources", async () => {
+    const tree = await readStackTree(aws, stack);
+    const parts = await Promise.all([
+      // An open repair deletes things itself, and no second one can begin before it ends.
+      isUnderRepair ? [] : examineDeletions(aws, tree),
+      ...(isSettled ? tree : []).map((node) =>
+        unlessDenied("The services", () => examineServices(aws, stack.name, node)),
+      ),
+      isUnderRepair ? [] : examineOrphans(aws, tree),
+    ]);
+    return parts.flat();
+  });
+}
+
+async function examineDeletions(aws: Aws, tree: [StackNode, ...StackNode[]]): Promise<Examination> {
+  const drifts = (await Promise.all(tree.map((node) => findDeleted(aws, node)))).flat();
+  const unchecked = drifts.filter(({ status }) => status === "NOT_CHECKED");
+  const note = {
+    code: "NOT_CHECKED",
+    message: `Could not tell whether ${plural(unchecked.length, "resource")} still ${unchecked.length === 1 ? "exists" : "exist"}.`,
+    evidence: unchecked.map(({ path, reason }) => `${path}: ${reason}`),
+  };
+  return {
+    findings: await deletedFindings(aws, tree[0].stack, drifts),
+    notes: unchecked.length > 0 ? [note] : [],
+  };
+}
+
+async function unlessDenied(what: string, steps: () => Promise<Examination[]>): Promise<Examination[]> {
+  try {
+    return await steps();
+  } catch (error) {
+    if (!isAccessDenied(error)) throw error;
+    const note = { code: "NOT_CHECKED", message: `${what} were not checked.`, evidence: [error.message] };
+    return [{ findings: [], notes: [note] }];
+  }
+}
+
+function distinct<T>(items: T[], keyOf: (item: T) => string): T[] {
+  return [...new Map(items.map((item) => [keyOf(item), item])).values()];
+}

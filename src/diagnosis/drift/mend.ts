@@ -1,0 +1,51 @@
+import type { Aws } from "../../aws/client/connection.ts";
+import type { LiveStack } from "../../aws/stacks.ts";
+import { own } from "../../core/data.ts";
+import { advise, type Command, type Finding } from "../../core/finding.ts";
+import { plural } from "../../core/words.ts";
+import { recreateAdvice } from "../recreate-advice.ts";
+import type { ResourceDrift } from "../reports.ts";
+
+/** Cloud Control calls these gone while they only wait out a recovery window. */
+export const RESTORED_BY: Record<string, string> = {
+  "AWS::KMS::Key": "aws kms cancel-key-deletion",
+  "AWS::SecretsManager::Secret": "aws secretsmanager restore-secret",
+};
+
+export async function deletedFindings(
+  aws: Aws,
+  stack: LiveStack,
+  drifts: ResourceDrift[],
+): Promise<Finding[]> {
+  const deleted = drifts.filter(({ status }) => status === "DELETED");
+  if (deleted.length === 0) return [];
+  const paths = deleted.map(({ path }) => path);
+  const finding = {
+    code: "RESOURCE_DELETED",
+    message: `${plural(deleted.length, "resource")} of ${stack.name} ${wasOrWere(deleted)} deleted outside CloudFormation, and deploying the same template does not bring that back.`,
+    evidence: deleted.map(({ path, resourceType, physicalId }) => {
+      const restore = own(RESTORED_BY, resourceType);
+      const hint = restore ? `: if it is only scheduled for deletion, use ${restore} instead` : "";
+      return `${path} (${resourceType} ${physicalId})${hint}`;
+    }),
+  };
+  return [{ ...finding, ...(await recreateAdvice(aws, stack, { paths, dead: paths })) }];
+}
+
+export function modifiedFindings(aws: Aws, stack: string, drifts: ResourceDrift[]): Finding[] {
+  const modified = drifts.filter(({ status }) => status === "MODIFIED");
+  if (modified.length === 0) return [];
+  const finding = {
+    code: "RESOURCE_MODIFIED",
+    message: `${plural(modified.length, "resource")} of ${stack} ${wasOrWere(modified)} changed outside CloudFormation, and deploying the same template does not undo that.`,
+  };
+  const words =
+    "To keep a change, write it into the template. To put the template's values back (plan shows it first):";
+  return [{ ...finding, ...advise(words, revertCommand(aws, stack)) }];
+}
+
+export function revertCommand(aws: Aws, stack: string): Command {
+  return aws.command("deploy", "--stack-name", stack, "--revert-drift");
+}
+
+const wasOrWere = (items: unknown[]) => (items.length === 1 ? "was" : "were");

@@ -1,0 +1,50 @@
+import { refused } from "../../core/errors.ts";
+import { advise, type Command, type Finding } from "../../core/finding.ts";
+import { overrideFlags } from "../../deploy/stack/parameters.ts";
+import type { Session } from "./session.ts";
+
+export interface ConsentRequest {
+  finding: Finding;
+  /** What the person must type, or pass to `--confirm`. There is no blanket yes. */
+  ids: string[];
+  /** The command that was run, to suggest again with `--confirm`. */
+  command: Command;
+  /** What `--confirm` named, as logical ids. */
+  confirmed?: string[];
+}
+
+export async function requireIds({ context }: Session, { finding, ids, command, confirmed }: ConsentRequest) {
+  const advice = advise("To go ahead:", [...command, "--confirm", ...ids]);
+  const isExact = (named: string[]) =>
+    new Set(named).size === ids.length && ids.every((id) => named.includes(id));
+  if (confirmed) {
+    if (isExact(confirmed)) return;
+    const message = `--confirm must name exactly ${ids.join(", ")}. Nothing was changed.`;
+    throw refused("WRONG_CONFIRMATION", message, { evidence: finding.evidence, ...advice });
+  }
+  if (!context.ask) throw refused(finding.code, finding.message, { evidence: finding.evidence, ...advice });
+  const answer = await context.ask({ finding, prompt: `To go ahead, type ${ids.join(" ")}:` });
+  if (!isExact(answer.split(/[\s,]+/).filter(Boolean))) {
+    throw refused("DECLINED", "That is not what was asked for. Nothing was changed.", advice);
+  }
+}
+
+/** The flags that gave the user's template, to repeat in a suggested command. */
+export function templateFlags(session: Session): string[] {
+  const { templateFile, app, capabilities, s3Bucket, startEmpty, allowDataLoss, skipCheck } = session.options;
+  return [
+    ...(templateFile ? ["--template-file", templateFile] : []),
+    ...(app ? ["--app", app] : []),
+    ...parameterFlags(session),
+    ...(capabilities?.length ? ["--capabilities", ...capabilities] : []),
+    ...(allowDataLoss?.length ? ["--allow-data-loss", ...allowDataLoss] : []),
+    ...(skipCheck?.length ? ["--skip-check", ...skipCheck] : []),
+    ...(s3Bucket ? ["--s3-bucket", s3Bucket] : []),
+    ...(startEmpty ? ["--start-empty"] : []),
+  ];
+}
+
+/** Left out, a parameter would keep its live value, and the suggested command would do something else. */
+export function parameterFlags({ options, given, found }: Session): string[] {
+  return overrideFlags(options.parameters, given?.input.template, found?.parameters);
+}

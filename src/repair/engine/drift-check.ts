@@ -1,0 +1,31 @@
+import type { Aws } from "../../aws/client/connection.ts";
+import type { LiveStack } from "../../aws/stacks.ts";
+import type { Finding } from "../../core/finding.ts";
+import { deletedFindings, modifiedFindings } from "../../diagnosis/drift/mend.ts";
+import type { ResourceDrift } from "../../diagnosis/reports.ts";
+import type { RepairResult } from "../options.ts";
+
+export async function driftFindings(aws: Aws, stack: LiveStack, drifts: ResourceDrift[]): Promise<Finding[]> {
+  const evidence = drifts.flatMap(({ path, differences = [] }) =>
+    differences.map((one) => `${path}: ${one.path} differs`),
+  );
+  return [
+    ...(await deletedFindings(aws, stack, drifts)),
+    ...modifiedFindings(aws, stack.name, drifts).map((finding) => ({ ...finding, evidence })),
+  ];
+}
+
+/** A repair's own account, followed by whatever it leaves to do. */
+export function resultWith(stack: string, done: Finding, findings: Finding[]): RepairResult {
+  const all = [done, ...findings];
+  const commands = all.flatMap((finding) => finding.commands ?? []);
+  return {
+    outcome: findings.length > 0 ? "attention" : "succeeded",
+    stack,
+    code: done.code,
+    message: all.map(({ message }) => message).join(" "),
+    evidence: all.flatMap(({ evidence = [] }) => evidence),
+    remedy: all.flatMap(({ remedy }) => remedy ?? []).join("\n") || undefined,
+    commands,
+  };
+}

@@ -1,0 +1,73 @@
+import type { ChangeSet } from "../../aws/change-sets/change-set.ts";
+import { type ChangeSetRequest, reviewChangeSet } from "../../aws/change-sets/review-change-set.ts";
+import type { LiveStack } from "../../aws/stacks.ts";
+import { refused } from "../../core/errors.ts";
+import type { StackReport } from "../../deploy/events.ts";
+import type { StackContext } from "../../deploy/follow/follow.ts";
+import { executeAndFollow } from "../../deploy/stack/execute.ts";
+import type { UploadSettings } from "../../sources/settings.ts";
+import { stageTemplate } from "../../sources/stage-template.ts";
+import { findPossibleDamage } from "../../template/damage.ts";
+import { smallestSendable } from "./upload.ts";
+
+export interface ProvenUpdate
+  extends Partial<Pick<ChangeSetRequest, "parameters" | "capabilities" | "imports">> {
+  stackName: string;
+  /** The stack as it was when its template was read. Parameters, tags and role are kept from it. */
+  basis: LiveStack | undefined;
+  body: string;
+  upload: UploadSettings;
+  token: string;
+  /** What the change set would do beyond what was agreed. */
+  beyond(changeSet: ChangeSet): string[];
+  /** The last checks, once the change set exists and nothing can change the stack under it. */
+  beforeExecute(changeSet: ChangeSet): Promise<void>;
+}
+
+/** Executes the very change set that was proven. Gives nothing when AWS finds no change, which proves nothing. */
+export async function applyProven(
+  context: StackContext,
+  update: ProvenUpdate,
+): Promise<StackReport | undefined> {
+  const { stackName, basis, token, imports } = update;
+  const request = {
+    stackName,
+    basis,
+    name: token,
+    template: await stageTemplate(context.aws, smallestSendable(update.body), update.upload),
+    parameters: update.parameters ?? (basis?.parameters ?? []).map(({ key }) => ({ key })),
+    // The proof, not the capabilities, limits what this update can do.
+    capabilities: update.capabilities ?? ["CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"],
+    imports,
+  };
+  return reviewChangeSet(context.aws, request, async (changeSet, keep) => {
+    if (changeSet.state === "empty") return undefined;
+    const evidence = update.beyond(changeSet);
+    if (evidence.length > 0) throw notProven(update, evidence);
+    await update.beforeExecute(changeSet);
+    keep();
+    return executeAndFollow(context, changeSet, { token });
+  });
+}
+
+function notProven({ stackName, body }: ProvenUpdate, evidence: string[]) {
+  const isRipple = (line: string) => line.includes("(through ") && line.includes("may replace");
+  const remedy = [
+    findPossibleDamage(body).length > 0 &&
+      "AWS may have turned non-ASCII text in the live template into question marks. Pass your own with --template-file.",
+    evidence.some(isRipple) &&
+      "AWS cannot rule out that a change of policy replaces what reads the resource. Set that DeletionPolicy in your own template and deploy it first.",
+    !evidence.every(isRipple) &&
+      "A value in SSM or a nested template may have changed since the last deploy. Deploy that first.",
+  ]
+    .filter(Boolean)
+    .join("\n");
+  return refused(
+    "NOT_PROVEN",
+    `This update of ${stackName} would do more than the repair means to, so it was not executed.`,
+    {
+      evidence,
+      remedy,
+    },
+  );
+}

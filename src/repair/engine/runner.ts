@@ -1,0 +1,116 @@
+import { explainError } from "../../aws/explain-error.ts";
+import { StackwrightError } from "../../core/errors.ts";
+import { advise } from "../../core/finding.ts";
+import type { RepairEvent } from "../events.ts";
+import type { RepairRecord } from "../journal/record.ts";
+import type { RepairResult } from "../options.ts";
+import { settleLastAttempt } from "./attempts.ts";
+import type { Run } from "./run.ts";
+import type { Session } from "./session.ts";
+
+export interface Step<R extends RepairRecord> {
+  /** What the journal knows it by. */
+  name: string;
+  title: string;
+  /** Whether the evidence shows that an earlier command did it, and was cut off before it could say so. */
+  isDone?(run: Run<R>): Promise<boolean>;
+  /** Proves that it is safe, then does it. A result pauses the repair here. */
+  apply(run: Run<R>): Promise<RepairResult | undefined>;
+}
+
+/** One kind of repair. All of it follows from the record, so a dry run, a first run and a resume are one code path. */
+export interface Procedure<R extends RepairRecord> {
+  name: Extract<RepairEvent, { type: "repair-plan" }>["repair"];
+  effects: string[];
+  steps: Step<R>[];
+  /** Checks the end state, and says what came of it. */
+  conclude(run: Run<R>): Promise<RepairResult>;
+  /** Whether the stack is still as the repair found it, so that there is nothing to resume. */
+  isUntouched(run: Run<R>): Promise<boolean>;
+}
+
+export function presentProcedure<R extends RepairRecord>(
+  session: Session,
+  procedure: Procedure<R>,
+  record: R,
+): void {
+  const { name: repair, effects } = procedure;
+  const steps = procedure.steps.map(({ name, title }) => ({ title, isDone: record.done.includes(name) }));
+  session.context.emit({ type: "repair-plan", stack: session.stackName, repair, effects, steps });
+}
+
+export function dryRunResult({ stackName }: Session): RepairResult {
+  return {
+    outcome: "succeeded",
+    stack: stackName,
+    code: "DRY_RUN",
+    message: "This was a dry run. Nothing was changed.",
+  };
+}
+
+/** The one repair runner. However it is cut off, running it again on the same record finishes the repair. */
+export async function runProcedure<R extends RepairRecord>(
+  run: Run<R>,
+  procedure: Procedure<R>,
+): Promise<RepairResult> {
+  const { context, stackName: stack } = run.session;
+  try {
+    await settleLastAttempt(run);
+    for (const [index, step] of procedure.steps.entries()) {
+      if (run.record.done.includes(step.name)) continue;
+      if (!(await step.isDone?.(run))) {
+        context.emit({
+          type: "repair-step",
+          stack,
+          title: step.title,
+          number: index + 1,
+          of: procedure.steps.length,
+        });
+        const pause = await step.apply(run);
+        if (pause) return pause;
+      }
+      await run.save({ done: [...run.record.done, step.name] });
+    }
+    const result = await procedure.conclude(run);
+    await run.close();
+    return result;
+  } catch (thrown) {
+    throw await stopped(run, procedure, explainError(thrown, context.aws.signal));
+  } finally {
+    await run.release();
+  }
+}
+
+async function stopped<R extends RepairRecord>(
+  run: Run<R>,
+  procedure: Procedure<R>,
+  error: StackwrightError,
+) {
+  const changedNothing = error.outcome === "refused" || error.outcome === "invalid";
+  if (error.code === "JOURNAL_CHANGED") {
+    const message = `Another command has taken the repair of ${run.session.stackName} over.`;
+    return new StackwrightError(run.hasActed ? "attention" : "refused", {
+      code: "REPAIR_TAKEN_OVER",
+      message,
+    });
+  }
+  // A guard that said no before the first change leaves nothing open, and the next try plans afresh.
+  const wasTurnedDown =
+    error.outcome === "refused" || (!run.hasActed && (changedNothing || error.code === "CHANGE_SET_FAILED"));
+  if (wasTurnedDown && (await procedure.isUntouched(run).catch(() => false))) {
+    await run.close();
+    return error;
+  }
+  const outcome = changedNothing && run.hasActed ? "attention" : error.outcome;
+  const resume = run.session.command(procedure.name === "abandon" ? "abandon" : "resume");
+  const own = error.outcome === "interrupted" ? {} : error.toFinding();
+  const { remedy = "", commands = [] } = own as Partial<StackwrightError>;
+  const isSaid = commands.some(([group, verb]) => group === "repair" && verb !== "unstick");
+  const next = isSaid ? {} : advise("The repair is still open. Go on with:", resume);
+  return new StackwrightError(outcome, {
+    ...error.toFinding(),
+    details: error.details,
+    remedy: [remedy, next.remedy].filter(Boolean).join("\n"),
+    commands: [...commands, ...(next.commands ?? [])],
+  });
+}

@@ -1,0 +1,87 @@
+import { resolve } from "node:path";
+import { parseArn, stackNameOf } from "../../aws/arn.ts";
+import { announceTarget, callerArn } from "../../aws/identity.ts";
+import { type Context, runAwsOperation } from "../../aws/operation.ts";
+import { findStack, type LiveStack, requireStack } from "../../aws/stacks.ts";
+import { refused } from "../../core/errors.ts";
+import type { Command } from "../../core/finding.ts";
+import { requireKnownChecks } from "../../diagnosis/plan/foresee.ts";
+import type { RepairEvent } from "../events.ts";
+import { type Journals, journalsOf, type OpenRepair, parseS3Location } from "../journal/journals.ts";
+import type { RepairResult, ResumeOptions } from "../options.ts";
+import { type GivenTemplate, readGivenTemplate } from "./given-template.ts";
+
+/** One repair command at work on one stack. */
+export interface Session {
+  context: Context<RepairEvent>;
+  options: ResumeOptions;
+  stackName: string;
+  /** As it was when the command began. */
+  found: LiveStack | undefined;
+  place: { partition: string; region: string; account: string };
+  given: GivenTemplate | undefined;
+  journals: Journals;
+  /** Repairs that an earlier command left unfinished, in the order in which they must be finished. */
+  open: OpenRepair[];
+  /** What another command needs to find the same journal. */
+  journalFlags: Command;
+  /** A `repair` command to suggest, which finds the same stack and the same journal. */
+  command(verb: string, ...words: string[]): Command;
+}
+
+/** The shell of every repair command. Unless it only reads, it holds the stack's lock from here to its end. */
+export async function withSession(
+  options: ResumeOptions,
+  work: (session: Session) => Promise<RepairResult>,
+): Promise<RepairResult> {
+  requireKnownChecks(options.skipCheck ?? []);
+  const location =
+    options.journal && (parseS3Location(options.journal) ? options.journal : resolve(options.journal));
+  return runAwsOperation(options, async (base) => {
+    const { context, given, name } = await readGivenTemplate(base, options);
+    const { aws } = context;
+    const found = await findStack(aws, name);
+    const stackName = found?.name ?? stackNameOf(name);
+    const arn = found?.id ?? (await callerArn(aws));
+    await announceTarget(context, { name: stackName, id: arn }, options.expectAccount);
+    if (found?.rootId) throw insideNestedStack(`${stackName} is nested in ${stackNameOf(found.rootId)}.`);
+
+    // The journal is the caller's, whichever role the stack is deployed with.
+    const place = { ...parseArn(arn), region: aws.region };
+    const key = { account: place.account, name: stackName, id: found?.id };
+    const journals = await journalsOf(base.aws.with({ region: aws.region }), key, location);
+    const journalFlags = location ? ["--journal", location] : [];
+    const command = (verb: string, ...words: string[]) =>
+      aws.command("repair", verb, stackName, ...words, ...journalFlags);
+    const lock = options.dryRun ? undefined : await journals.lock();
+    try {
+      const open = await journals.listOpen();
+      return await work({
+        context,
+        options,
+        stackName,
+        found,
+        place,
+        given,
+        journals,
+        open,
+        journalFlags,
+        command,
+      });
+    } finally {
+      lock?.release();
+    }
+  });
+}
+
+export async function foundStack({ found, context, stackName }: Session): Promise<LiveStack> {
+  return found ?? requireStack(context.aws, stackName);
+}
+
+export function insideNestedStack(fact: string) {
+  const why = "The parent's next update would undo any edit of a nested stack's template.";
+  return refused("INSIDE_NESTED_STACK", `${fact} ${why}`, {
+    remedy:
+      "Repair through the root stack: deploy it without the resource in the nested template, then with it again.",
+  });
+}

@@ -1,0 +1,20 @@
+import type { LiveStack } from "../../aws/stacks.ts";
+import { refused, type StackwrightError } from "../../core/errors.ts";
+import { restoreDamage } from "../../template/damage.ts";
+
+/** The live template to edit, with the text that AWS damaged taken from the user's own where there is one. */
+export function undamaged(stack: LiveStack, liveBody: string, ownBody: string | undefined): string {
+  // A change set shows damage that is left in a resource. It says nothing of outputs, whose live values do.
+  const outputs = stack.outputs.filter(({ value }) => /\P{ASCII}/u.test(value)).map(({ key }) => key);
+  const { body, damagedOutputPaths } = restoreDamage(liveBody, ownBody, outputs);
+  if (damagedOutputPaths.length > 0) throw damaged(stack, damagedOutputPaths);
+  return body;
+}
+
+export function damaged({ name }: LiveStack, evidence: string[]): StackwrightError {
+  const message = `AWS returns ? for non-ASCII text, so the live template of ${name} may not say what was deployed.`;
+  return refused("TEMPLATE_DAMAGED", message, {
+    evidence,
+    remedy: "Pass your own template with --template-file or --app. It must still have that text.",
+  });
+}
