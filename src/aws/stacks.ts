@@ -50,6 +50,11 @@ export interface LiveResource {
 }
 
 export async function findStack(aws: Aws, nameOrId: string): Promise<LiveStack | undefined> {
+  // Without a name, DescribeStacks lists every stack, and the first would be taken for the one that was meant.
+  if (!nameOrId)
+    throw invalid("BAD_STACK_NAME", "The stack's name is empty.", {
+      remedy: "If a variable should hold it, check that the variable is set.",
+    });
   const command = new DescribeStacksCommand({ StackName: nameOrId });
   const stack = (await aws.cloudFormation.send(command).catch(ignoring(isMissingStack)))?.Stacks?.[0];
   return stack && toLiveStack(stack);

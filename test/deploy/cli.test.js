@@ -35,6 +35,19 @@ test("a stack's whole life has the documented exit codes and JSON lines", async 
   });
 });
 
+test("an empty name, as from an unset variable, is not taken for the account's first stack", async () => {
+  const { env } = await useAccount();
+  await runCli(deployArgs(), { env });
+  for (const args of [
+    ["cancel", ""],
+    ["drift", ""],
+    ["repair", "forget", "", "Slow", "--confirm", "Slow"],
+  ]) {
+    const ended = await runCli([...args, "--json"], { env });
+    expect(ended).toMatchObject({ code: 2, result: { code: "BAD_STACK_NAME" } });
+  }
+});
+
 test("a broken file gets its file, line and cause before any AWS call", async () => {
   const aws = await useAccount();
   const { code, stderr } = await runCli(deployArgs(TEMPLATE.replace("!Ref Label", "!Ref Lable")), {
