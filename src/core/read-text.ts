@@ -1,6 +1,8 @@
-import { readFileSync, statSync } from "node:fs";
+import { closeSync, openSync, readSync } from "node:fs";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { invalid, messageOf, systemCodeOf } from "./errors.ts";
+
+const CHUNK_BYTES = 65_536;
 
 const REASONS: Record<string, string> = {
   ENOENT: "there is no such file",
@@ -12,8 +14,7 @@ const REASONS: Record<string, string> = {
 /** Reads a file that a person saved: UTF-8 or UTF-16, with any byte-order mark and CRLF line ends removed. */
 export function readText(path: string, maxBytes: number): string {
   try {
-    if (statSync(path).size > maxBytes) throw new Error(`it is larger than the limit of ${maxBytes} bytes`);
-    const bytes = readFileSync(path);
+    const bytes = readBytes(path, maxBytes);
     const text = new TextDecoder(getBOMEncoding(bytes) ?? "utf-8", { fatal: true }).decode(bytes);
     if (text.includes("\0"))
       throw new Error("it is binary, or UTF-16 with no byte-order mark. Save it as UTF-8");
@@ -21,5 +22,23 @@ export function readText(path: string, maxBytes: number): string {
   } catch (error) {
     const reason = REASONS[systemCodeOf(error) ?? ""] ?? messageOf(error);
     throw invalid("FILE_UNREADABLE", `Cannot read ${path}: ${reason}.`, { cause: error });
+  }
+}
+
+/** Counts as it reads, because a pipe has no size to ask for and may never end. */
+function readBytes(path: string, maxBytes: number): Buffer {
+  const file = openSync(path, "r");
+  try {
+    const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+    const chunks: Buffer[] = [];
+    for (let total = 0; total <= maxBytes; ) {
+      const count = readSync(file, buffer);
+      if (count === 0) return Buffer.concat(chunks);
+      chunks.push(Buffer.from(buffer.subarray(0, count)));
+      total += count;
+    }
+    throw new Error(`it is larger than the limit of ${maxBytes} bytes`);
+  } finally {
+    closeSync(file);
   }
 }
