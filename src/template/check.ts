@@ -21,6 +21,34 @@ const PSEUDO_PARAMETERS = [
   "URLSuffix",
 ].map((name) => `AWS::${name}`);
 
+const SECTIONS = [
+  "AWSTemplateFormatVersion",
+  "Conditions",
+  "Description",
+  "Hooks",
+  "Mappings",
+  "Metadata",
+  "Outputs",
+  "Parameters",
+  "Resources",
+  "Rules",
+  "Transform",
+];
+
+const RESOURCE_ATTRIBUTES = [
+  "Condition",
+  "CreationPolicy",
+  "DeletionPolicy",
+  "DependsOn",
+  "Description",
+  "Metadata",
+  "Properties",
+  "Type",
+  "UpdatePolicy",
+  "UpdateReplacePolicy",
+  "Version",
+];
+
 /** What CloudFormation is certain to reject, up to `limit` faults. A transform could make anything right. */
 export function findFaults(template: Template, limit: number): Fault[] {
   if (isExpandedByAws(template)) return [];
@@ -46,7 +74,9 @@ function* allFaults(template: Template): Generator<Fault> {
   }
 }
 
-function* outlineFaults({ Resources }: Template): Generator<Fault> {
+function* outlineFaults(template: Template): Generator<Fault> {
+  const { Resources } = template;
+  yield* misspeltKeys(template, [], SECTIONS, "a section");
   if (Object.keys(Resources).length === 0)
     yield { path: ["Resources"], cause: "Resources must hold at least one resource." };
   for (const [logicalId, resource] of Object.entries(Resources)) {
@@ -59,7 +89,17 @@ function* outlineFaults({ Resources }: Template): Generator<Fault> {
         path,
         cause: `resource ${logicalId} has no Type.${typo ? ` Did you mean Type for ${typo}?` : ""}`,
       };
+    } else {
+      yield* misspeltKeys(resource, path, RESOURCE_ATTRIBUTES, "a resource attribute");
     }
+  }
+}
+
+/** AWS may add keys, so only a near miss is certain. */
+function* misspeltKeys(mapping: object, path: Path, known: string[], noun: string): Generator<Fault> {
+  for (const key of Object.keys(mapping)) {
+    const meant = known.includes(key) ? "" : didYouMean(key, known);
+    if (meant) yield { path: [...path, key], cause: `${key} is not ${noun}.${meant}` };
   }
 }
 

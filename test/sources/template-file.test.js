@@ -79,3 +79,18 @@ test.each([
 ])("what %s may make right is left to CloudFormation", (_, body) => {
   expect(templateFromBody(body).body).toBe(body);
 });
+
+test("a stream that never ends is refused at the size limit", () => {
+  expect(errorOf(() => readTemplateFile("/dev/zero")).message).toMatch(/larger than the limit/);
+});
+
+test.each([
+  [`${BODY}Output: {}`, /:4:1: Output is not a section\. Did you mean Outputs\?/],
+  [`${BODY}    Propertes: {}`, /:4:5: Propertes is not a resource attribute\. Did you mean Properties\?/],
+])("the misspelt key in %j gets its place and a suggestion", (body, message) => {
+  expect(errorOf(() => templateFromBody(body)).message).toMatch(message);
+});
+
+test("a key that is like no known one is left to CloudFormation", () => {
+  expect(templateFromBody(`${BODY}    Novelty: 1\nConstants: {}`).template.Constants).toEqual({});
+});
