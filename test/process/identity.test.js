@@ -56,5 +56,7 @@ test.each([
   const entry = table().get(pid);
   expect(entry).toMatchObject({ pid, parent: process.pid, session: pid, isZombie: false });
   expect(entry.started).toBeGreaterThanOrEqual(table().get(process.pid).started);
-  expect(table().all()).toContainEqual(entry);
+  // Whether it is busy changes from one reading to the next while it loads.
+  const { isBusy, ...lasting } = entry;
+  expect(table().all()).toContainEqual(expect.objectContaining(lasting));
 });
