@@ -35,7 +35,7 @@ export async function destroyStack(context: StackContext, options: DestroyOption
   if (!stack || stack.status === "DELETE_COMPLETE") {
     if (!found)
       emit({ type: "notice", stack: name, code: "NO_SUCH_STACK", message: await noSuchStack(aws, name) });
-    return { outcome: "unchanged", stack: name, status: "DELETE_COMPLETE" };
+    return { outcome: "unchanged", stack: name, status: found && "DELETE_COMPLETE" };
   }
 
   await guardDeletion(context, stack, options);

@@ -34,7 +34,23 @@ const PASTING_FAULTS = [
   [/^ *(?:[\w:-]+:|-)?\u00a0/m, "not valid YAML: this line has a no-break space where a space belongs"],
 ] as const;
 
+/** The parser holds an object for each node before we see any, so their number is bounded from the text. */
+const MAX_SEPARATORS = 400_000;
+const FUNCTION_TAGS =
+  "Ref GetAtt Sub Join Select Split If Equals And Or Not FindInMap ImportValue GetAZs Base64 Cidr Condition".split(
+    " ",
+  );
+
 export function readYaml(source: Source): Syntax {
+  const separator = /[\n,[{]|[-?] /g;
+  for (let count = 0; separator.test(source.text); count++) {
+    if (count < MAX_SEPARATORS) continue;
+    throw syntaxError(
+      source,
+      separator.lastIndex,
+      `more than the limit of ${MAX_SEPARATORS} lines and items`,
+    );
+  }
   return new TreeBuilder(source).document();
 }
 
@@ -166,6 +182,8 @@ class TreeBuilder {
 
   #tagged(node: Syntax, { tagStart, tagEnd }: NodeEvent): Syntax {
     const tag = this.#source.text.slice(tagStart + 1, tagEnd);
+    const meant = FUNCTION_TAGS.find((name) => name !== tag && name.toLowerCase() === tag.toLowerCase());
+    if (meant) throw this.#error(`tags are case-sensitive. Did you mean !${meant}?`, tagStart);
     if (/^[A-Za-z][\w:]*$/.test(tag)) return Object.assign(node, { tag, offset: tagStart });
     if (node.kind !== "scalar") {
       if (tag === (node.kind === "list" ? "!seq" : "!map")) return node;

@@ -280,6 +280,7 @@ test("a converge that rolls back leaves the repair open, retains nothing to coll
   aws.setScenario({ resources: { Attachment: { fail: ["create"] } } });
   const failure = await aws.recreate(["Db"], { startEmpty: true });
   expect(failure).toMatchObject({ outcome: "failed", cause: { path: "Attachment" } });
+  expect(failure.remedy).toContain("--template-file or --app if the template must change");
   expect(failure.commands.at(-1).slice(0, 3)).toEqual(["repair", "resume", "shop"]);
   // This one's rollback leaves a newer snapshot, of an empty database.
   await aws.resume(body(shop({ Db: { DeletionPolicy: "Snapshot" } })));

@@ -84,6 +84,7 @@ test.each([
   ["A: &hunter2 [*hunter2]", /this alias/],
   ["A: !hunter2!x y", /^app:1:\d+/],
   ["A: !hunter2^ y", /^app:1:\d+/],
+  ["A: !ref hunter2", /^app:1:4: .*Did you mean !Ref\?/],
   ["A: !!binary hunter2", /^app:1:4: .*this tag/],
   ["A: {{resolve:ssm:hunter2}}", /^app:1:\d+: a key must be text/],
   ["A: !Base64 !Sub hunter2", /^app:1:\d+: not valid YAML/],
@@ -120,6 +121,7 @@ test.each([
     ["a0: &a0 x", ...levels(60, (alias) => `[${alias}, ${alias}]`)].join("\n"),
     /aliases expand/,
   ],
+  ["the number of items", `a: [${"1,".repeat(500_000)}]`, /limit of 400000 lines and items/],
 ])("the limit on %s is enforced", (_, text, message) => expect(() => parseData(text, "t")).toThrow(message));
 
 test("a string of millions of escapes is read", () => {

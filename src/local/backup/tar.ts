@@ -113,7 +113,11 @@ export function tarReader(fd: number, file: string, archiveBytes: number): TarRe
       [start, end] = [position, position];
       for (let got = -1; end < until; end += got) {
         got = readSync(fd, buffer, end - start, buffer.length - (end - start), end);
-        if (got === 0) throw damaged(file, archiveBytes === 0 ? "it is empty" : "it is cut off");
+        if (got === 0)
+          throw damaged(
+            file,
+            archiveBytes < BLOCK_BYTES ? "it is too short to be a tar archive" : "it is cut off",
+          );
       }
     }
     return buffer.subarray(position - start, until - start);

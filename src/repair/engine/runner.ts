@@ -106,7 +106,11 @@ async function stopped<R extends RepairRecord>(
   const own = error.outcome === "interrupted" ? {} : error.toFinding();
   const { remedy = "", commands = [] } = own as Partial<StackwrightError>;
   const isSaid = commands.some(([group, verb]) => group === "repair" && verb !== "unstick");
-  const next = isSaid ? {} : advise("The repair is still open. Go on with:", resume);
+  const convergeFailed = error.outcome === "failed" && run.record.attempts.at(-1)?.step === "converge";
+  const orRevised = convergeFailed
+    ? " this, adding --template-file or --app if the template must change"
+    : "";
+  const next = isSaid ? {} : advise(`The repair is still open. Go on with${orRevised}:`, resume);
   return new StackwrightError(outcome, {
     ...error.toFinding(),
     details: error.details,
