@@ -38,6 +38,7 @@ test("after a snapshot it pauses, keeps deploys out, and goes on only with a tem
   const before = aws.requests.length;
   expect(await aws.deploy(shop())).toMatchObject({ outcome: "refused", code: "REPAIR_OPEN" });
   expect(aws.requests.length - before).toBe(2);
+  expect((await aws.call("deploy", { revertDrift: true })).code).toBe("REPAIR_OPEN");
   expect((await aws.call("repairStatus")).evidence[0]).toMatch(/^Next: Deploy .* pausing/);
   expect((await aws.forget(["Alerts"])).code).toBe("REPAIR_OPEN");
   expect((await aws.resume()).code).toBe("REPAIR_PAUSED");

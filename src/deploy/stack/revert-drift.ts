@@ -10,7 +10,7 @@ import type { StackResult } from "../events.ts";
 import type { StackContext } from "../follow/follow.ts";
 import { carryOut } from "./execute.ts";
 import type { DeployPolicy } from "./policy.ts";
-import { requireRoot, requireUpdatable } from "./prepare-stack.ts";
+import { requireNoOpenRepair, requireRoot, requireUpdatable } from "./prepare-stack.ts";
 
 /** Puts back what was changed by hand, under the template that AWS holds, whose text never passes through us. */
 export async function revertDrift(
@@ -23,6 +23,7 @@ export async function revertDrift(
   await announceTarget(context, stack, policy.expectAccount);
   requireRoot(stack);
   requireUpdatable(aws, stack);
+  requireNoOpenRepair(aws, stack);
   const template = await learnLiveSecrets(context, stack);
   const request = {
     stackName: stack.name,
