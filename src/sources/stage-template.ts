@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import type { Aws } from "../aws/client/connection.ts";
+import { sha256 } from "../core/digest.ts";
 import { invalid } from "../core/errors.ts";
 import type { UploadSettings } from "./settings.ts";
 
@@ -22,8 +22,6 @@ export function requireSendable(body: string, { s3Bucket }: UploadSettings): voi
     throw invalid("BUCKET_NEEDED", message, { remedy: "Name a bucket with --s3-bucket." });
   }
 }
-
-export const sha256 = (content: string | Uint8Array) => createHash("sha256").update(content).digest("hex");
 
 export function objectKey({ s3Prefix }: UploadSettings, name: string): string {
   return s3Prefix ? `${s3Prefix.replace(/\/$/, "")}/${name}` : name;

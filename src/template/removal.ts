@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { groupBy, own } from "../core/data.ts";
+import { sha256 } from "../core/digest.ts";
 import { refused } from "../core/errors.ts";
 import { type CoRemovedResource, findCoRemovals } from "./co-removal.ts";
 import { type Edit, editedBody, nodeAt, outputRemovals, syntaxOf } from "./edit.ts";
@@ -28,7 +28,7 @@ export interface RemovalDerivation {
 }
 
 export function templateDigest(body: string): string {
-  return createHash("sha256").update(body).digest("hex");
+  return sha256(body);
 }
 
 export function findResourcesPresent(

@@ -3,7 +3,7 @@ import type { Aws } from "../../aws/client/connection.ts";
 import { eventPages } from "../../aws/events/event-pages.ts";
 import type { ResourceEvent } from "../../aws/events/resource-event.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
-import { sha256 } from "../../sources/stage-template.ts";
+import { sha256 } from "../../core/digest.ts";
 import type { Template } from "../../template/template.ts";
 
 // GetTemplate hands back `?` for any non-ASCII character, so it cannot vouch for a template that holds either.

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { normalize } from "node:path";
+import { sha256 } from "../../core/digest.ts";
 import type { CommandLine } from "../../process/shell.ts";
 import { formatAddress, parseAddress } from "../address.ts";
 import {
@@ -51,7 +51,7 @@ export function resolveMember(name: string, member: DeclaredMember, scope: Scope
 }
 
 export function digestOf(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
+  return sha256(JSON.stringify(value)).slice(0, 24);
 }
 
 function commandAt(path: Path, command: CommandLine, scope: Scope): CommandLine {

@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { isStable } from "../../aws/stack-status.ts";
 import { getTemplateBody, type LiveStack } from "../../aws/stacks.ts";
 import { isRecord, own } from "../../core/data.ts";
+import { sha256 } from "../../core/digest.ts";
 import { refused } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import { requireUpdatable } from "../../deploy/stack/prepare-stack.ts";
@@ -33,7 +33,7 @@ export function fingerprintOf(data: unknown): string {
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (blur(a) < blur(b) ? -1 : 1)))
       : value;
   const text = blur(JSON.stringify(data ?? null, sorted));
-  return createHash("sha256").update(text).digest("hex");
+  return sha256(text);
 }
 
 export const fingerprintOfBody = (body: string) => fingerprintOf(parseLiveTemplate(body));

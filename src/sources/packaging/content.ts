@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { sha256 } from "../stage-template.ts";
+import { sha256 } from "../../core/digest.ts";
 
 /** Something to upload. Its hash is known without zipping, so a deploy that changes nothing zips nothing. */
 export interface Content {
