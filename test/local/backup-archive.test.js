@@ -101,6 +101,16 @@ test.each([
   ["a missing entry", "BACKUP_DAMAGED", archive([TOP], { listed: [TOP, ROWS] })],
   ["other content", "BACKUP_DAMAGED", archive([TOP, file("root/db/rows", "y")], { listed: [TOP, ROWS] })],
   ["another mode", "BACKUP_DAMAGED", archive([TOP, { ...ROWS, mode: 0o4755 }], { listed: [TOP, ROWS] })],
+  [
+    "a link with content",
+    "BACKUP_DAMAGED",
+    archive([TOP, { ...link("root/db/l", "."), text: "x".repeat(1e5) }], { listed: [TOP] }),
+  ],
+  [
+    "another owner",
+    "BACKUP_DAMAGED",
+    archive([TOP, ROWS], { listed: [TOP, { ...ROWS, owner: "3000000:7" }] }),
+  ],
   ["a FIFO", "BACKUP_DAMAGED", archive([TOP, { path: "root/db/f", type: "fifo" }], { listed: [TOP] })],
   ["a manifest of another shape", "BACKUP_DAMAGED", archive([TOP], { inputs: "none" })],
   ["entries after its end", "BACKUP_DAMAGED", Buffer.concat([archive([TOP]), archive([ROWS])])],

@@ -83,8 +83,10 @@ test("modes, times, owners, empty folders, links and awkward names survive, and 
   symlinkSync("../missing", stack.at("data/db/sealed/dangling"));
   symlinkSync("../../app.sqlite", stack.at("data/db/across"));
   linkSync(stack.at(deep), stack.at("data/db/twin"));
-  if (process.getuid() === 0)
+  if (process.getuid() === 0) {
     for (const path of ["a b", "far", "empty"]) lchownSync(stack.at(`data/db/${path}`), 3_000_000, 7);
+    chmodSync(stack.at("data/db/-rf"), 0);
+  }
   chmodSync(stack.at("data/db/a b"), 0o4711);
   chmodSync(stack.at("data/db/sealed"), 0o555);
   const dataIn = (root) => ["data/db", "app.sqlite"].map((path) => snapshot(join(root, path)));

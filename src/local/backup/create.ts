@@ -1,4 +1,4 @@
-import { closeSync, fsyncSync, openSync, renameSync, statSync } from "node:fs";
+import { renameSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { interrupted, invalid, refused, StackwrightError } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
@@ -57,7 +57,9 @@ export async function localBackupCreate(options: LocalBackupOptions): Promise<Lo
         envFiles: found.envFiles,
         entries: found.entries,
       };
-      await writeArchive(session, file, (fd) => runJob("copying", found.bytes, options, pack(fd, manifest)));
+      await writeArchive(session, file, (draft) =>
+        runJob("copying", found.bytes, options, (advance) => pack(draft, manifest, advance)),
+      );
       warnOfSkipped(session, found);
       return summaryOf(file, manifest);
     };
@@ -122,19 +124,13 @@ function factsOf(
 }
 
 /** The archive is written under a journaled name beside `file`, and gets its own only once it is on disk. */
-async function writeArchive(session: Session, file: string, write: (fd: number) => Promise<void>) {
+async function writeArchive(session: Session, file: string, write: (draft: string) => Promise<void>) {
   const { maintenance, site } = session;
   const draft = join(dirname(file), `.stackwright-${newId()}`);
   maintenance.draft = portable(site.root, draft);
   await maintenance.commit();
   try {
-    const fd = openSync(draft, "wx", 0o600);
-    try {
-      await write(fd);
-      fsyncSync(fd);
-    } finally {
-      closeSync(fd);
-    }
+    await write(draft);
     requireAbsent(file);
     renameSync(draft, file);
     syncFolder(dirname(file));

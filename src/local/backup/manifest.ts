@@ -40,6 +40,8 @@ export interface Entry {
   sha256?: string;
   /** What a symbolic link holds, or the entry that a hard link is another name of. */
   target?: string;
+  /** From {@link largeOwnerOf}. */
+  owner?: string;
 }
 
 /** What the tar header holds beside the manifest's facts. */
@@ -48,6 +50,10 @@ export interface Attributes {
   gid: number;
   mtimeMs: number;
 }
+
+/** An owner that is too large for a plain header goes in an extended one, which has no checksum. */
+export const largeOwnerOf = ({ uid, gid }: Pick<Attributes, "uid" | "gid">) =>
+  Math.max(uid, gid) > 0o777777 ? `${uid}:${gid}` : undefined;
 
 const manifestShape = record<Omit<Manifest, keyof Pins>>({
   space: text,
@@ -64,6 +70,7 @@ const manifestShape = record<Omit<Manifest, keyof Pins>>({
       size: optional(count),
       sha256: optional(matching("a SHA-256", /^[\da-f]{64}$/)),
       target: optional(text),
+      owner: optional(text),
     }),
   ),
 });
@@ -78,13 +85,14 @@ export function damaged(file: string, why: string): StackwrightError {
 export function encodeManifest({ entries, ...facts }: Manifest): Buffer[] {
   const head = JSON.stringify({ kind: KIND, formatVersion: FORMAT_VERSION, ...facts }, null, 1);
   const lines = batches(entries, 500).map((batch, index) => {
-    const listed = batch.map(({ path, type, mode, size, sha256, target }) => ({
+    const listed = batch.map(({ path, type, mode, size, sha256, target, owner }) => ({
       path,
       type,
       mode,
       size,
       sha256,
       target,
+      owner,
     }));
     // A quote inside a name is escaped, so this text comes only between two entries.
     const text = JSON.stringify(listed).slice(1, -1).replaceAll('},{"path":', '},\n  {"path":');

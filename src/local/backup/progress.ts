@@ -15,8 +15,8 @@ export interface Watcher {
   onEvent?: (event: BackupEvent) => void;
 }
 
-/** A job of synchronous calls, which are several times faster on small files. It yields the bytes done so far. */
-export type Job<T> = Generator<number, T>;
+/** Takes the bytes done so far. A job awaits it often, because its calls are synchronous: that is faster on small files. */
+export type Advance = (bytes: number) => Promise<void>;
 
 const PAUSE_EVERY_MS = 100;
 
@@ -25,24 +25,19 @@ export async function runJob<T>(
   step: BackupProgressEvent["step"],
   totalBytes: number,
   { signal, onEvent }: Watcher,
-  job: Job<T>,
+  job: (advance: Advance) => Promise<T>,
 ): Promise<T> {
   const report = (bytes: number) => onEvent?.({ type: "backup-progress", step, bytes, totalBytes });
   let pauseAt = 0;
-  try {
-    for (let next = job.next(); ; next = job.next()) {
-      if (next.done) {
-        report(totalBytes);
-        return next.value;
-      }
-      if (performance.now() < pauseAt) continue;
-      report(next.value);
-      await setImmediate();
-      signal?.throwIfAborted();
-      pauseAt = performance.now() + PAUSE_EVERY_MS;
-    }
-  } finally {
-    // Closes whatever file an abandoned job has open.
-    job.return(undefined as T);
-  }
+  const advance: Advance = async (bytes) => {
+    if (performance.now() < pauseAt) return;
+    report(bytes);
+    await setImmediate();
+    signal?.throwIfAborted();
+    pauseAt = performance.now() + PAUSE_EVERY_MS;
+  };
+  // Whatever a stream makes of being cut short, the cause is the signal.
+  const result = await job(advance).finally(() => signal?.throwIfAborted());
+  report(totalBytes);
+  return result;
 }

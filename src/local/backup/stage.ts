@@ -22,8 +22,8 @@ import { promisify } from "node:util";
 import { syncFolder } from "../../journal/durable.ts";
 import { isPresent } from "../maintenance/paths.ts";
 import { parentOf } from "./containment.ts";
-import { type Job, runJob, type Watcher } from "./progress.ts";
-import { BUFFER_BYTES, type StoredEntry, writeAll } from "./tar.ts";
+import { type Advance, runJob, type Watcher } from "./progress.ts";
+import { BUFFER_BYTES, type StoredEntry } from "./tar.ts";
 import type { Backup } from "./verify.ts";
 
 /** Past this many entries, syncing the whole file system once is faster than syncing each. */
@@ -44,7 +44,7 @@ export interface Staging {
 /** Unpacks each data path into its work folder, and returns once all of it is on disk. */
 export async function stage(backup: Backup, stagings: Staging[], totalBytes: number, watcher: Watcher) {
   const syncsEach = backup.entries.length <= SYNC_EACH_LIMIT;
-  await runJob("staging", totalBytes, watcher, unpack(backup, stagings, syncsEach));
+  await runJob("staging", totalBytes, watcher, (advance) => unpack(backup, stagings, syncsEach, advance));
   backup.requireUnchanged();
   for (const { workFolder } of stagings) {
     if (!syncsEach) await promisify(execFile)("/bin/sync", ["-f", workFolder]);
@@ -53,18 +53,23 @@ export async function stage(backup: Backup, stagings: Staging[], totalBytes: num
   }
 }
 
-function* unpack({ read }: Backup, stagings: Staging[], syncsEach: boolean): Job<void> {
+async function unpack(
+  { read }: Backup,
+  stagings: Staging[],
+  syncsEach: boolean,
+  advance: Advance,
+): Promise<void> {
   // Only root can give files away, and a database refuses data that its own user does not own.
   const keepsOwners = process.getuid?.() === 0;
   let bytes = 0;
 
-  function* unpackFile(to: string, entry: StoredEntry, usual: Stats): Job<void> {
+  async function unpackFile(to: string, entry: StoredEntry, usual: Stats): Promise<void> {
     const { offset, size = 0, mode, uid, gid, mtimeMs } = entry;
     const fd = openSync(to, "wx", mode & 0o777);
     try {
       for (let done = 0; done < size; done += BUFFER_BYTES) {
-        if (done > 0) yield bytes + done;
-        writeAll(fd, read(offset + done, size - done));
+        if (done > 0) await advance(bytes + done);
+        writeFileSync(fd, read(offset + done, Math.min(BUFFER_BYTES, size - done)));
       }
       if (keepsOwners && (uid !== usual.uid || gid !== usual.gid)) fchownSync(fd, uid, gid);
       if ((mode & ~usual.mode) !== 0) fchmodSync(fd, mode);
@@ -85,11 +90,11 @@ function* unpack({ read }: Backup, stagings: Staging[], syncsEach: boolean): Job
     const usual = statSync(join(workFolder, ".gitignore"));
     for (const entry of entries) {
       const { path, type, target = "" } = entry;
-      if (type === "file") yield* unpackFile(placeOf(path), entry, usual);
+      if (type === "file") await unpackFile(placeOf(path), entry, usual);
       else if (type === "folder") mkdirSync(placeOf(path), 0o700);
       else if (type === "symlink") symlinkSync(target, placeOf(path));
       else linkSync(placeOf(target), placeOf(path));
-      yield bytes;
+      await advance(bytes);
     }
     carryEnvFiles(staging);
     // Innermost first, and only now: filling a folder changes its time, and its mode may forbid it.

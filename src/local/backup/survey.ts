@@ -2,7 +2,7 @@ import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { messageOf, refused, StackwrightError, systemCodeOf } from "../../core/errors.ts";
 import { requireContained } from "./containment.ts";
 import type { Location } from "./layout.ts";
-import type { Attributes, Entry } from "./manifest.ts";
+import { type Attributes, type Entry, largeOwnerOf } from "./manifest.ts";
 
 export interface SourceEntry extends Entry, Attributes {
   location: Location;
@@ -68,6 +68,7 @@ function walk(location: Location, envFiles: string[], found: Survey): void {
           size,
           sha256: undefined,
           target,
+          owner: largeOwnerOf(stats),
           uid,
           gid,
           mtimeMs,
