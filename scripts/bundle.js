@@ -37,22 +37,6 @@ const withoutChildProcess = {
   },
 };
 
-const OPERATION_EXPORT = /^export \{([^}]*)\} from ("\.\/(?:deploy|diagnosis|local|repair)\/[^"]+");$/gm;
-
-/** Every operation is asynchronous, so the library can load each at its first call, as the CLI does. */
-const operationsOnDemand = {
-  name: "operations-on-demand",
-  setup: ({ onLoad }) =>
-    onLoad({ filter: /[\\/]src[\\/]index\.ts$/ }, ({ path }) => ({
-      loader: "ts",
-      contents: readFileSync(path, "utf8").replace(OPERATION_EXPORT, (_, names, module) =>
-        names
-          .replace(/type \w+|,/g, "")
-          .replace(/\w+/g, `export const $& = async (options) => (await import(${module})).$&(options);`),
-      ),
-    })),
-};
-
 rmSync("dist", { recursive: true, force: true });
 
 const options = {
@@ -102,7 +86,7 @@ const builds = await Promise.all([
     entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts", testing: "src/testing.ts" },
     outdir: "dist",
     splitting: true,
-    plugins: [assetLibrary, operationsOnDemand],
+    plugins: [assetLibrary],
   }),
   build({ ...commonJs, entryPoints: ["src/cli/bin.ts"], outfile: BIN, plugins: [separateMain] }),
   buildScript("local"),

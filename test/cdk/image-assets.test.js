@@ -9,6 +9,7 @@ import { queue } from "./assembly.js";
 
 const DOCKER = `#!/bin/sh
 echo "$1" >> "$(dirname "$0")/calls"
+printf %s "$PATH" > "$(dirname "$0")/path"
 case "$1" in
   login) cat > "$(dirname "$0")/password" ;;
   inspect) exit 1 ;;
@@ -38,7 +39,7 @@ async function useDocker() {
 const web = (dockerfile, seconds) => ({ dockerfile, Resources: { Jobs: queue(seconds) } });
 
 test("an image is built and pushed once for all its stacks, and not for a plan or once it is there", async () => {
-  const { read, run } = await useDocker();
+  const { read, run, bin } = await useDocker();
   expect((await run("plan", { A: web("FROM scratch") })).code).toBe(0);
   expect(read("calls")).toBe("");
 
@@ -47,6 +48,8 @@ test("an image is built and pushed once for all its stacks, and not for a plan o
   const calls = read("calls");
   expect(calls.split("\n").filter((verb) => /build|tag|push/.test(verb))).toEqual(["build", "tag", "push"]);
   expect(read("password")).toBe("simulated-registry-password");
+  // The build takes the asset library's own folder off the PATH, and would not notice if that stopped working.
+  expect(read("path")).toBe(`${bin}${delimiter}${process.env.PATH}`);
   expect(stdout).not.toContain("simulated-registry-password");
   expect(events.some(({ type }) => type === "publishing")).toBe(true);
 
