@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
@@ -91,6 +91,18 @@ function expectLicences(installed) {
   expect(notices).toContain("Apache License");
 }
 
+async function expectWholeManual(installed) {
+  const pages = readdirSync(installed, { recursive: true }).filter((file) => file.endsWith(".md"));
+  const linked = pages.flatMap((page) =>
+    [...readFileSync(join(installed, page), "utf8").matchAll(/\]\(([^#:)]+)[#)]/g)].map(([, path]) =>
+      join(dirname(page), path),
+    ),
+  );
+  expect(linked).toContain("examples/library/deploy.js");
+  expect(linked.filter((path) => !existsSync(join(installed, path)))).toEqual([]);
+  await run(installed, process.execPath, "examples/library/deploy.js");
+}
+
 const SOURCES = [
   ["a tarball", tarball],
   ["a git URL", gitUrl],
@@ -104,9 +116,10 @@ test.each(SOURCES)("installed into a project from %s, the CLI, library and types
   expectLicences(join(project, "node_modules/stackwright"));
 });
 
-test.each(SOURCES)("installed globally from %s, the CLI works", async (_, source) => {
+test.each(SOURCES)("installed globally from %s, the CLI and the manual work", async (_, source) => {
   const prefix = tempFolder();
   await run(prefix, "npm", "install", "--global", "--prefix", prefix, await source());
   await expectWorkingCli(join(prefix, "bin/stackwright"));
   expectLicences(join(prefix, "lib/node_modules/stackwright"));
+  await expectWholeManual(join(prefix, "lib/node_modules/stackwright"));
 });
