@@ -47,6 +47,8 @@ export interface LiveResource {
   physicalId?: string;
   status: string;
   reason?: string;
+  /** When it got that status, in ISO 8601. */
+  updatedAt: string;
 }
 
 export async function findStack(aws: Aws, nameOrId: string): Promise<LiveStack | undefined> {
@@ -97,6 +99,7 @@ export async function listResources(aws: Aws, StackName: string): Promise<LiveRe
     physicalId: summary.PhysicalResourceId || undefined,
     status: summary.ResourceStatus ?? "",
     reason: summary.ResourceStatusReason,
+    updatedAt: summary.LastUpdatedTimestamp?.toISOString() ?? "",
   }));
 }
 

@@ -3,6 +3,7 @@ import { IN_REVIEW } from "../aws/stack-status.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
 import { type Advice, advise, type Finding } from "../core/finding.ts";
+import { revertCommand } from "./drift/mend.ts";
 import type { ResourceFact } from "./operation-summary.ts";
 
 interface Stuck {
@@ -85,9 +86,12 @@ export function stuckFinding(aws: Aws, { name, status }: LiveStack): Finding | u
 }
 
 /** A service that runs an old revision under a template that names the new one. */
-export const REVERTED_SERVICE_ADVICE = advise(
-  "The template no longer says what runs. Fix the cause and deploy again, or deploy the revision that worked.",
-);
+export function revertedServiceAdvice(aws: Aws, stack: string): Advice {
+  return advise(
+    "The template no longer says what runs, and deploying it unchanged does not try again. Deploy a fix, or the revision that worked. If the cause lay outside the template, fix that and undo the stack's drift:",
+    revertCommand(aws, stack),
+  );
+}
 
 function adviceOnCause(aws: Aws, stack: string, reason: string): Advice {
   const asBefore = "The stack is as it was before.";

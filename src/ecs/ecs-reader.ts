@@ -17,8 +17,9 @@ import {
 } from "@aws-sdk/client-ecs";
 import type { Aws } from "../aws/client/connection.ts";
 import { batches, groupBy } from "../core/data.ts";
+import type { Finding } from "../core/finding.ts";
 import type { Masker } from "../core/mask.ts";
-import type { Access } from "./access.ts";
+import { Access } from "./access.ts";
 
 export interface ServiceAddress {
   arn: string;
@@ -144,6 +145,18 @@ export class EcsReader {
     } while (nextToken);
     return arns;
   }
+}
+
+/** One look at some services, outside any rollout. Those that are gone or cannot be read are not `found`. */
+export async function readServices(aws: Aws, serviceArns: string[]) {
+  const notices: Finding[] = [];
+  const access = new Access(aws, ({ type: _, ...finding }) => notices.push(finding));
+  const reader = new EcsReader(aws, access);
+  const places = await Promise.all(serviceArns.map(async (arn) => (await reader.locate(arn)) ?? []));
+  const services = await reader.services(places.filter(({ length }) => length === 1).flat());
+  aws.signal.throwIfAborted();
+  const found = new Map([...services].filter(([, { status }]) => status === "ACTIVE"));
+  return { found, isAmbiguous: places.some(({ length }) => length > 1), notices, access, reader };
 }
 
 export function imagesOf(definition: TaskDefinition | undefined): string[] {

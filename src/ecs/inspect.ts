@@ -1,13 +1,13 @@
-import type { Deployment, Service } from "@aws-sdk/client-ecs";
+import type { Service, ServiceEvent, Task } from "@aws-sdk/client-ecs";
 import type { Aws } from "../aws/client/connection.ts";
 import type { Finding } from "../core/finding.ts";
-import { Access } from "./access.ts";
 import { oldestFirst, primaryOf, timeOf } from "./adoption.ts";
-import { EcsReader, imagesOf } from "./ecs-reader.ts";
-import type { EcsFailure } from "./events.ts";
+import { imagesOf, readServices } from "./ecs-reader.ts";
+import type { EcsFailure, EcsVerdict } from "./events.ts";
 import { Evidence } from "./evidence.ts";
 import { stateOf } from "./rollout.ts";
-import { readServiceMessage, type ServiceMessage } from "./service-events.ts";
+import { readServiceMessage } from "./service-events.ts";
+import { rollbackEventOf } from "./setbacks.ts";
 import { StoppedTaskFeed } from "./stopped-task-feed.ts";
 
 /** `notices` name the reads that were denied or failed, and what is unknown for that reason. */
@@ -30,52 +30,49 @@ export type ServiceInspection =
 
 /** One read-only look at a service as it is now. This loads the ECS SDK, so import it only when there is one. */
 export async function inspectService(aws: Aws, serviceArn: string): Promise<ServiceInspection> {
-  const { notices, access, reader, address, rival, service } = await readService(aws, serviceArn);
-  if (rival) return { state: "unreadable", notices };
-  const deployment = primaryOf(service);
-  if (!address || service?.status !== "ACTIVE") {
-    return { state: notices.length > 0 ? "unreadable" : "missing", notices };
-  }
+  const { notices, reader, isAmbiguous, service, diagnose } = await readService(aws, serviceArn);
+  if (!service) return { state: isAmbiguous || notices.length > 0 ? "unreadable" : "missing", notices };
 
+  const deployment = primaryOf(service);
   const taskDefinition = deployment?.taskDefinition ?? service.taskDefinition;
-  const rollout = deployment ? stateOf(deployment, service) : "succeeded";
-  const { desiredCount = 0, runningCount = 0 } = service;
-  const [definition, tasks] = await Promise.all([
+  const events = eventsSinceSteady(service, timeOf(deployment?.createdAt), Number.POSITIVE_INFINITY);
+  const [definition, { failures }] = await Promise.all([
     reader.taskDefinition(taskDefinition),
-    new StoppedTaskFeed(reader, address).rest(),
+    diagnose(({ startedBy }) => deployment !== undefined && startedBy === deployment.id, events),
   ]);
-  const evidence = new Evidence({ aws, access, reader, closing: AbortSignal.abort() }, "release", () => {});
-  const newestFirst = oldestFirst(
-    tasks.filter(({ startedBy }) => deployment && startedBy === deployment.id),
-  ).reverse();
-  await evidence.add(newestFirst, messagesSinceSteady(service, deployment), service);
-  const failures = await evidence.failures();
-  aws.signal.throwIfAborted();
-  const rolloutReason = deployment?.rolloutStateReason;
-  const rollback = service.events?.find(({ message }) =>
-    message?.includes(`rolling back to deployment ${deployment?.id}`),
-  );
-  const images = imagesOf(definition);
   return {
     state: "found",
     notices,
     taskDefinition,
-    images,
-    desiredCount,
-    runningCount,
-    rollout,
-    rolloutReason,
-    rolledBackAt: rollback?.createdAt?.toISOString(),
+    images: imagesOf(definition),
+    desiredCount: service.desiredCount ?? 0,
+    runningCount: service.runningCount ?? 0,
+    rollout: deployment ? stateOf(deployment, service) : "succeeded",
+    rolloutReason: deployment?.rolloutStateReason,
+    rolledBackAt: rollbackEventOf(service)?.createdAt?.toISOString(),
     failures,
   };
 }
 
+type Diagnosis = Pick<EcsVerdict, "stoppedTasks" | "failures">;
+
+/** Why the tasks of one `family:revision` failed, even if the service has since been rolled back. */
+export async function diagnoseRevision(aws: Aws, serviceArn: string, revision: string): Promise<Diagnosis> {
+  const { service, diagnose } = await readService(aws, serviceArn);
+  if (!service) return { stoppedTasks: 0, failures: [] };
+  const until = timeOf(rollbackEventOf(service)?.createdAt) || Number.POSITIVE_INFINITY;
+  return diagnose(
+    ({ taskDefinitionArn = "" }) => taskDefinitionArn.endsWith(`/${revision}`),
+    eventsSinceSteady(service, 0, until),
+  );
+}
+
 /** Events go back for weeks, and those before the service was last steady are history. */
-function messagesSinceSteady({ events = [] }: Service, deployment: Deployment | undefined): ServiceMessage[] {
-  const steady = events.find(({ message }) => message?.includes("steady state"));
-  const since = Math.max(timeOf(steady?.createdAt), timeOf(deployment?.createdAt));
-  const recent = oldestFirst(events).filter(({ createdAt }) => timeOf(createdAt) >= since);
-  return recent.map(({ message = "" }) => readServiceMessage(message));
+function eventsSinceSteady({ events = [] }: Service, from: number, until: number): ServiceEvent[] {
+  const within = oldestFirst(events).filter(
+    ({ createdAt }) => timeOf(createdAt) >= from && timeOf(createdAt) <= until,
+  );
+  return within.slice(within.findLastIndex(({ message }) => message?.includes("steady state")) + 1);
 }
 
 export interface RunningRevision {
@@ -89,9 +86,8 @@ export async function readRunningRevision(
   aws: Aws,
   serviceArn: string,
 ): Promise<RunningRevision | { notices: Finding[] }> {
-  const { notices, reader, rival, service } = await readService(aws, serviceArn);
-  const isFound = !rival && service?.status === "ACTIVE";
-  const definition = isFound ? await reader.taskDefinition(service.taskDefinition) : undefined;
+  const { notices, reader, service } = await readService(aws, serviceArn);
+  const definition = await reader.taskDefinition(service?.taskDefinition);
   if (!definition) return { notices };
   const containers = definition.containerDefinitions ?? [];
   return {
@@ -101,11 +97,18 @@ export async function readRunningRevision(
 }
 
 async function readService(aws: Aws, serviceArn: string) {
-  const notices: Finding[] = [];
-  const access = new Access(aws, ({ type: _, ...finding }) => notices.push(finding));
-  const reader = new EcsReader(aws, access);
-  const [address, rival] = (await reader.locate(serviceArn)) ?? [];
-  const service = address && (await reader.services([address])).get(address);
-  aws.signal.throwIfAborted();
-  return { notices, access, reader, address, rival, service };
+  const { found, access, reader, ...rest } = await readServices(aws, [serviceArn]);
+  const [address, service] = [...found][0] ?? [];
+
+  async function diagnose(isOfInterest: (task: Task) => boolean, events: ServiceEvent[]): Promise<Diagnosis> {
+    const tasks = address ? await new StoppedTaskFeed(reader, address).rest() : [];
+    const evidence = new Evidence({ aws, access, reader, closing: AbortSignal.abort() }, "release", () => {});
+    const messages = events.map(({ message = "" }) => readServiceMessage(message));
+    await evidence.add(oldestFirst(tasks.filter(isOfInterest)).reverse(), messages, service ?? {});
+    const failures = await evidence.failures();
+    aws.signal.throwIfAborted();
+    return { stoppedTasks: evidence.stoppedTasks, failures };
+  }
+
+  return { ...rest, reader, service, diagnose };
 }

@@ -122,7 +122,7 @@ function failureReason(release: Release, { service, record }: Sighting): string 
   return record?.rollback?.reason ?? announced?.message?.replace(/^.*\) /, "") ?? record?.statusReason;
 }
 
-function triggerOf(record: ServiceDeployment | undefined, reason = ""): EcsReplacer {
+export function triggerOf(record: ServiceDeployment | undefined, reason = ""): EcsReplacer {
   if (record?.alarms?.status === "TRIGGERED") return "alarm";
   if (record?.deploymentCircuitBreaker?.status === "TRIGGERED") return "circuit-breaker";
   if (/alarm/i.test(reason)) return "alarm";

@@ -193,3 +193,14 @@ test.each(["****", "pg://me:****@db"])(
     expect((await aws.deploy(template, { parameters: { Url } })).code).toBe("MASKED_PARAMETER");
   },
 );
+
+test("a stack that failed with rollback off goes forward only with rollback off", async () => {
+  const aws = await useAccount({ resources: { Alerts: { fail: ["create"] } } });
+  expect((await aws.deploy(named("a"), { disableRollback: true })).status).toBe("CREATE_FAILED");
+  aws.setScenario({});
+  expect(await aws.deploy(named("a"))).toMatchObject({
+    outcome: "refused",
+    remedy: expect.stringContaining("--disable-rollback"),
+  });
+  expect((await aws.deploy(named("a"), { disableRollback: true })).outcome).toBe("succeeded");
+});

@@ -1,5 +1,7 @@
+import type { Aws } from "../../aws/client/connection.ts";
 import { runAwsOperation } from "../../aws/operation.ts";
 import { failed, StackwrightError } from "../../core/errors.ts";
+import { findSuspects } from "../../diagnosis/failed-releases.ts";
 import { requireKnownChecks } from "../../diagnosis/plan/foresee.ts";
 import { learnSecrets } from "../../diagnosis/secrets.ts";
 import type { AppSession } from "../../sources/cdk/app.ts";
@@ -12,7 +14,7 @@ import type { DeployAppOptions, PlanAppOptions } from "../options.ts";
 import { outputsWriter } from "../outputs-file.ts";
 import { deployStack } from "../stack/deploy-stack.ts";
 import type { DeployPolicy } from "../stack/policy.ts";
-import { surveyStack } from "../stack/survey.ts";
+import { type Survey, surveyStack } from "../stack/survey.ts";
 import { allowancesFor } from "./allowances.ts";
 import { checkParameters, parametersFor } from "./parameters.ts";
 import { type Member, membersOf, openApp, runStacks } from "./run-stacks.ts";
@@ -101,17 +103,11 @@ async function deployMember(
 
   // Most callers may read the stack themselves. Trying while we learn who they are saves two round trips.
   const region = session.environments.regionOf(artifact);
-  const early = surveyStack(
-    context.aws.with({ region }),
-    {
-      stackName,
-      template: files.template,
-      parameters,
-    },
-    session.environments.peekAtBootstrap(artifact),
-  ).catch(() => undefined);
+  const target = { stackName, template: files.template, nestedTemplates: files.nestedTemplates, parameters };
+  const bootstrap = session.environments.peekAtBootstrap(artifact);
+  const early = surveyStack(context.aws.with({ region }), target, bootstrap).catch(() => undefined);
   const { input, aws, environment } = await session.open(artifact, files);
-  const survey = environment.isCallersAccount ? await early : undefined;
+  const survey = environment.isCallersAccount ? withRolesHelp(aws, stackName, await early) : undefined;
 
   const { tags = input.tags, roleArn = input.roleArn } = options;
   const topics = [options.notificationArns, input.notificationArns].filter((arns) => arns !== undefined);
@@ -120,6 +116,16 @@ async function deployMember(
     { ...context, aws },
     { ...input, parameters, tags, roleArn, notificationArns },
     { ...options, parameters, allowDataLoss: allowancesFor(member, options.allowDataLoss) },
-    survey?.stack && survey.body === undefined ? undefined : survey,
+    survey,
   );
+}
+
+/** What the caller was not allowed to read is read again under the bootstrap roles. */
+function withRolesHelp(aws: Aws, stackName: string, early: Survey | undefined): Survey | undefined {
+  if (!early?.stack) return early && { ...early, suspects: undefined };
+  if (early.body === undefined) return undefined;
+  const suspects = early.suspects?.then((seen) =>
+    seen.notices.length > 0 ? findSuspects(aws, stackName) : seen,
+  );
+  return { ...early, suspects };
 }

@@ -1,8 +1,10 @@
+import type { Aws } from "../../aws/client/connection.ts";
 import { isRollback } from "../../aws/stack-status.ts";
-import { failed } from "../../core/errors.ts";
+import { failed, type StackwrightError } from "../../core/errors.ts";
 import { orphanFinding } from "../../diagnosis/doctor/orphans.ts";
 import { describeFact } from "../../diagnosis/operation-summary.ts";
-import { REVERTED_SERVICE_ADVICE, wayOutOf } from "../../diagnosis/way-out.ts";
+import { revertedServiceAdvice, wayOutOf } from "../../diagnosis/way-out.ts";
+import type { EcsVerdict } from "../../ecs/events.ts";
 import type { StackReport } from "../events.ts";
 import { type Followed, reachedGoal, type StackContext } from "./follow.ts";
 
@@ -23,18 +25,22 @@ export function conclude(context: StackContext, followed: Followed): StackReport
     );
   }
   // A rollback's goal is the old revision.
-  const reverted = isRollback(start.status)
-    ? []
-    : report.services.filter((service) => service.success === false);
-  if (reverted.length === 0) return report;
-  const services = reverted.map(({ service }) => service).join(", ");
-  throw failed(
+  if (isRollback(start.status) || !report.services.some(hasFailed)) return report;
+  throw rolloutFailed(aws, report);
+}
+
+const hasFailed = ({ success }: EcsVerdict) => success === false;
+
+export function rolloutFailed(
+  aws: Aws,
+  report: Pick<StackReport, "stack" | "services"> & { status?: string },
+): StackwrightError {
+  const lost = report.services.filter(hasFailed);
+  const services = lost.map(({ service }) => service).join(", ");
+  return failed(
     "ROLLOUT_FAILED",
-    `${report.stack} is ${report.status}, but the new revision of ${services} is not running.${likelyCauses(reverted)}`,
-    {
-      ...REVERTED_SERVICE_ADVICE,
-      details: report,
-    },
+    `${report.stack} is ${report.status}, but the new revision of ${services} is not running.${likelyCauses(lost)}`,
+    { ...revertedServiceAdvice(aws, report.stack), details: report },
   );
 }
 

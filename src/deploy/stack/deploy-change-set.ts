@@ -11,8 +11,9 @@ import type { StackResult } from "../events.ts";
 import type { StackContext } from "../follow/follow.ts";
 import { executeAndFollow, guardPlan, succeeded } from "./execute.ts";
 import type { DeployPolicy } from "./policy.ts";
-import { requireNoOpenRepair, requireRoot, requireUpdatable } from "./prepare-stack.ts";
+import { requireDeployable } from "./prepare-stack.ts";
 import { presentPlan } from "./present-plan.ts";
+import { lookAtReleases, requireReleasesRunning } from "./releases.ts";
 
 /** Executes a change set that someone has reviewed, under the same guards. It is theirs, so it is never deleted. */
 export async function deployChangeSet(
@@ -30,14 +31,14 @@ export async function deployChangeSet(
   if (changeSet.state === "empty") return { outcome: "unchanged", stack: stackName, stackId };
   await requireUsable(aws, changeSet);
   const stack = await requireStack(aws, stackId);
-  requireRoot(stack);
-  requireUpdatable(aws, stack);
-  requireNoOpenRepair(aws, stack);
+  requireDeployable(aws, stack, policy);
   const template = await learnLiveSecrets(context, stack, id);
   const plan = await presentPlan(context, changeSet, { stack, template }, policy);
   if (policy.goal !== "execute") return { outcome: "succeeded", stack: stackName, plan, changeSetId: id };
   await guardPlan(context, stackName, plan, policy);
-  return succeeded(context, await executeAndFollow(context, changeSet, policy), template);
+  const suspects = template && lookAtReleases(aws, { stackName: stackId, template });
+  const result = await succeeded(context, await executeAndFollow(context, changeSet, policy), template);
+  return requireReleasesRunning(context, result, suspects, policy);
 }
 
 async function readReviewed(aws: Aws, address: ChangeSetAddress): Promise<ChangeSet> {

@@ -19,16 +19,11 @@ import { carryOut } from "./execute.ts";
 import { parametersToSend, unknownParameters } from "./parameters.ts";
 import { type Plan, plannedCreation } from "./plan-summary.ts";
 import type { DeployPolicy } from "./policy.ts";
-import {
-  deleteFailedShell,
-  isFailedShell,
-  requireNoOpenRepair,
-  requireRoot,
-  requireUpdatable,
-} from "./prepare-stack.ts";
+import { deleteFailedShell, isFailedShell, requireDeployable } from "./prepare-stack.ts";
 import { rethrowForeseen } from "./present-plan.ts";
 import { changeProtection } from "./protection.ts";
 import { tokenWithReceipt } from "./receipt.ts";
+import { requireReleasesRunning } from "./releases.ts";
 import { withShallowFallback } from "./shallow-plan.ts";
 import { hasCurrentSsmValues, type Survey, surveyStack } from "./survey.ts";
 import { changesNothing, isSameButForSsm } from "./unchanged.ts";
@@ -47,7 +42,14 @@ export async function deployStack(
     context.emit({ type: "notice", stack: stackName, ...finding });
 
   const settled = await settle(context, input, policy, survey ?? (await surveyStack(context.aws, input)));
-  const result = await applyTemplate(context, input, policy, settled);
+  const applied = await applyTemplate(context, input, policy, settled);
+  // A repair answers for its own targets only.
+  const result = await requireReleasesRunning(
+    context,
+    applied,
+    policy.repair ? undefined : settled.suspects,
+    policy,
+  );
   if (isWanted === undefined || isWanted === (settled.stack?.isProtected ?? false)) return result;
   return changeProtection(context, result, { isWanted, isExecuting: policy.goal === "execute" });
 }
@@ -102,16 +104,14 @@ async function settle(context: StackContext, input: DeployInput, policy: DeployP
   const { aws } = context;
   const { stack } = first;
   await announceTarget(context, { name: input.stackName, id: stack?.id }, policy.expectAccount);
-  requireRoot(stack);
   if (stack) learnFromOutputs(context.masker, stack, input.template);
   let survey = first;
-  if (stack && isBusy(stack.status) && policy.goal !== "plan") {
+  if (stack && !stack.rootId && isBusy(stack.status) && policy.goal !== "plan") {
     // The stack is the one that we saw settle, so that a later operation is noticed as one that overtook us.
     const settled = await waitUntilSettled(context, stack);
     survey = { ...(await surveyStack(aws, input)), stack: settled };
   }
-  requireUpdatable(aws, survey.stack);
-  if (!policy.repair) requireNoOpenRepair(aws, survey.stack);
+  requireDeployable(aws, survey.stack, policy);
   return survey;
 }
 

@@ -10,9 +10,27 @@ import { openRepairFinding } from "../../diagnosis/open-repair.ts";
 import { wayOutOf } from "../../diagnosis/way-out.ts";
 import { conclude } from "../follow/conclude.ts";
 import { followMarked, type StackContext, whileStackRuns } from "../follow/follow.ts";
+import type { DeployPolicy } from "./policy.ts";
 
 /** All that a first create made was rolled back. The stack holds nothing, and can only be deleted. */
 export const isFailedShell = (stack: LiveStack | undefined) => stack?.status === "ROLLBACK_COMPLETE";
+
+/** An operation failed with rollback off, and left what it had done. */
+const isPaused = (status: string) => status === "CREATE_FAILED" || status === "UPDATE_FAILED";
+
+/** What every kind of deploy asks of its stack. A repair's own deploy is the way out of an open repair. */
+export function requireDeployable(aws: Aws, stack: LiveStack | undefined, policy: DeployPolicy): void {
+  if (!stack) return;
+  requireRoot(stack);
+  requireUpdatable(aws, stack);
+  if (policy.repair) return;
+  requireNoOpenRepair(aws, stack);
+  const { name, status } = stack;
+  if (isPaused(status) && policy.goal === "execute" && !policy.disableRollback) {
+    const message = `${name} is ${status}, from which CloudFormation updates only with rollback off.`;
+    throw refused("STACK_STUCK", message, wayOutOf(aws, name, status));
+  }
+}
 
 export function requireRoot(stack: LiveStack | undefined): void {
   if (!stack?.rootId) return;
@@ -25,8 +43,7 @@ export function requireRoot(stack: LiveStack | undefined): void {
 export function requireUpdatable(aws: Aws, stack: LiveStack | undefined): void {
   if (!stack) return;
   const { name, status } = stack;
-  if (isStable(status) || [IN_REVIEW, "ROLLBACK_COMPLETE", "CREATE_FAILED", "UPDATE_FAILED"].includes(status))
-    return;
+  if (isStable(status) || status === IN_REVIEW || isFailedShell(stack) || isPaused(status)) return;
   if (isBusy(status)) {
     const advice = advise("Wait for it to settle:", aws.command("watch", name));
     throw refused("STACK_BUSY", `${name} is ${status}, so what would change cannot be known yet.`, advice);

@@ -10,7 +10,7 @@ import type { StackResult } from "../events.ts";
 import type { StackContext } from "../follow/follow.ts";
 import { carryOut } from "./execute.ts";
 import type { DeployPolicy } from "./policy.ts";
-import { requireNoOpenRepair, requireRoot, requireUpdatable } from "./prepare-stack.ts";
+import { requireDeployable } from "./prepare-stack.ts";
 
 /** Puts back what was changed by hand, under the template that AWS holds, whose text never passes through us. */
 export async function revertDrift(
@@ -21,9 +21,7 @@ export async function revertDrift(
   const { aws } = context;
   const stack = await requireStack(aws, stackName);
   await announceTarget(context, stack, policy.expectAccount);
-  requireRoot(stack);
-  requireUpdatable(aws, stack);
-  requireNoOpenRepair(aws, stack);
+  requireDeployable(aws, stack, policy);
   const template = await learnLiveSecrets(context, stack);
   const request = {
     stackName: stack.name,

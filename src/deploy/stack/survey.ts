@@ -4,8 +4,10 @@ import type { ResourceEvent } from "../../aws/events/resource-event.ts";
 import { readSsmParameter } from "../../aws/ssm.ts";
 import { findStack, getTemplateBody, type LiveStack } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
+import type { Suspects } from "../../diagnosis/failed-releases.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import { needsReceipt, readNewestEvent } from "./receipt.ts";
+import { lookAtReleases } from "./releases.ts";
 import { ssmParameterKeys } from "./unchanged.ts";
 
 /** All that a deploy must know of a stack before it decides anything, read in one round trip. */
@@ -17,14 +19,17 @@ export interface Survey {
   newestEvent?: ResourceEvent;
   /** Reads under way, of the SSM parameters that the stack probably names. */
   ssmValues: Map<string, Promise<string | undefined>>;
+  /** Reads under way, of the stack's ECS services. */
+  suspects?: Promise<Suspects>;
 }
 
 export async function surveyStack(
   aws: Aws,
-  { stackName, template, parameters }: Pick<DeployInput, "stackName" | "template" | "parameters">,
+  input: Pick<DeployInput, "stackName" | "template" | "nestedTemplates" | "parameters">,
   /** Reads of SSM that several stacks share. */
   shared: Survey["ssmValues"] = new Map(),
 ): Promise<Survey> {
+  const { stackName, template, parameters } = input;
   const reads = Promise.all([
     findStack(aws, stackName),
     getTemplateBody(aws, stackName, { stage: "Original" }).catch(
@@ -38,8 +43,9 @@ export async function surveyStack(
   const ssmValues = new Map(
     [...new Set(names)].map((name) => [name, shared.get(name) ?? tryToRead(aws, name)]),
   );
+  const suspects = lookAtReleases(aws, input);
   const [stack, body, newestEvent] = await reads;
-  return { stack, body, newestEvent, ssmValues };
+  return { stack, body, newestEvent, ssmValues, suspects };
 }
 
 /** Whether each SSM parameter still holds what the stack last resolved it to. One that we cannot read may not. */

@@ -10,7 +10,7 @@ import type { Json } from "../../template/template.ts";
 import { revertCommand } from "../drift/mend.ts";
 import { ECS_SERVICE } from "../identifiers.ts";
 import type { StackNode } from "../stack-tree.ts";
-import { REVERTED_SERVICE_ADVICE } from "../way-out.ts";
+import { revertedServiceAdvice } from "../way-out.ts";
 
 export interface Examination {
   findings: Finding[];
@@ -71,7 +71,7 @@ async function examineService(aws: Aws, root: string, node: StackNode, resource:
   return { findings: finding ? [finding] : [], notes: service.notices };
 }
 
-function expectedRevision(scope: StaticScope, logicalId: string): string | undefined {
+export function expectedRevision(scope: StaticScope, logicalId: string): string | undefined {
   const definition = taskDefinitionOf(scope, logicalId);
   const named = definition
     ? own(scope.physicalIds, definition)
@@ -80,7 +80,7 @@ function expectedRevision(scope: StaticScope, logicalId: string): string | undef
 }
 
 /** `family:revision`. A bare family means whatever was newest, so it names no revision. */
-function revisionOf(taskDefinition = ""): string | undefined {
+export function revisionOf(taskDefinition = ""): string | undefined {
   return /[^/:]+:\d+$/.exec(taskDefinition)?.[0];
 }
 
@@ -96,7 +96,7 @@ function otherRevision(
   };
   if (service.rolledBackAt) {
     const evidence = [`ECS rolled it back at ${service.rolledBackAt}.`, ...describeFailures(service)];
-    return { ...facts, evidence, ...REVERTED_SERVICE_ADVICE };
+    return { ...facts, evidence, ...revertedServiceAdvice(aws, root) };
   }
   const words =
     "To keep what runs, write it into the template and deploy. To go back to the template's revision:";

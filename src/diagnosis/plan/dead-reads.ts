@@ -26,7 +26,7 @@ export const checkDeadReads: Check = async ({ aws }, stack) => {
   if (needs.size === 0) return [];
   // The change set gives the physical ids of what it changes, so only other resources take a call.
   const changed = stack.changes.filter(({ logicalId, physicalId }) => physicalId && needs.has(logicalId));
-  const candidates: Array<Omit<LiveResource, "status">> =
+  const candidates: Array<Omit<LiveResource, "status" | "updatedAt">> =
     changed.length === needs.size ? changed : await stack.resources();
   const needed = candidates.filter(
     ({ logicalId, resourceType, physicalId = "" }) =>
