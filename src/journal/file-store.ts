@@ -53,7 +53,10 @@ function readIfPresent(path: string): string | undefined {
   } catch (error) {
     if (systemCodeOf(error) === "ENOENT") return undefined;
     throw refused("JOURNAL_UNREADABLE", `Cannot read ${path}: ${messageOf(error)}.`, {
-      remedy: "Run the command as the user who owns that file.",
+      remedy:
+        systemCodeOf(error) === "EACCES"
+          ? "Run the command as the user who owns that file."
+          : "Put that right, then run the command again.",
       cause: error,
     });
   }

@@ -1,21 +1,21 @@
-import { realpathSync } from "node:fs";
 import { relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { invalid, refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
 import type { OperationResult } from "../core/operation.ts";
 import { didYouMean } from "../core/words.ts";
-import { DEFAULT_RESTART, DEFAULT_STOP, NAME, NAME_RULE, type StackDefinition } from "./definition.ts";
+import { START_IT } from "./advice.ts";
+import { NAME, NAME_RULE } from "./definition.ts";
 import type { LocalOptions } from "./events.ts";
-import { steadyEvidence, unprovenProcesses } from "./lifecycle/settlement.ts";
-import { type Start, startAll } from "./lifecycle/starting.ts";
+import { provenEvidence } from "./lifecycle/settlement.ts";
+import { startAgents } from "./lifecycle/start-agents.ts";
 import { requestStops } from "./lifecycle/stop-requests.ts";
 import { carryOutStops } from "./lifecycle/stopping.ts";
 import { currentDefinition } from "./stack-file/current.ts";
-import { digestOf } from "./stack-file/resolve-member.ts";
 import type { Evidence } from "./state/evidence.ts";
 import { type Agent, occupied, type StackJournal } from "./state/journal.ts";
 import { requireNoWriter, type Session, takeWriterLock, tidy, withStack } from "./state/session.ts";
+import { realFolder } from "./state/site.ts";
 import { locateSite } from "./state/spaces.ts";
 
 export interface LocalAgentOptions extends LocalOptions {
@@ -38,18 +38,24 @@ export interface LocalAgentResult extends OperationResult {
 
 /** Runs an extra process in a running stack's space. It is never restarted, and `down` never sweeps it up. */
 export async function localAgentStart(options: LocalAgentStartOptions): Promise<LocalAgentResult> {
-  const { name, command = [], cwd = process.cwd() } = options;
+  const { name, command = [] } = options;
   if (!NAME.test(name)) throw invalid("AGENT_NAME_INVALID", `An agent's name is ${NAME_RULE}.`);
   return withAgents(options, async (session, evidence) => {
     const { site, journal } = session;
     requireRoomForAgent(journal, name, evidence);
-    const known =
-      command.length > 0 ? journal.agents.find((each) => each.name === name) : agentNamed(journal, name);
-    const wanted =
-      command.length > 0 ? { command, cwd: relative(site.root, realpathSync.native(cwd)) || "." } : {};
+    const known = journal.agents.find((each) => each.name === name);
+    if (!known && command.length === 0) {
+      throw unknownAgent(
+        journal,
+        name,
+        `To start a new one, give its command: agent start ${name} -- COMMAND`,
+      );
+    }
+    const cwd = relative(site.root, realFolder(options.cwd)) || ".";
+    const wanted = command.length > 0 ? { command, cwd } : {};
     const agent: Agent = known ?? { name, state: "planned", command, cwd };
     const { instance } = agent;
-    if (instance && !instance.stop && evidence.stateOf(instance).kind === "running") {
+    if (instance && !instance.stop && evidence.runs(instance)) {
       if (isDeepStrictEqual({ ...agent, ...wanted }, agent)) {
         return { outcome: "unchanged", agent: name, state: "running", pid: instance.process.pid };
       }
@@ -61,46 +67,6 @@ export async function localAgentStart(options: LocalAgentStartOptions): Promise<
     await startAgents(session, [Object.assign(agent, wanted)], stack);
     return { outcome: "succeeded", agent: name, state: "running", pid: agent.instance?.process.pid };
   });
-}
-
-/** Leaves one instance of each agent running. One that has ended or was being stopped is cleared away first. */
-export async function startAgents(session: Session, agents: Agent[], stack: StackDefinition | undefined) {
-  if (agents.length === 0) return;
-  const evidence = await steadyEvidence(session);
-  const due = agents.filter(
-    ({ instance }) => !instance || instance.stop || evidence.stateOf(instance).kind !== "running",
-  );
-  if (occupied(due).length > 0) {
-    requestStops(occupied(due), evidence);
-    await session.commit();
-    await carryOutStops(session, due);
-  }
-  try {
-    await startAll(
-      session,
-      due.map((agent) => agentStart(agent, stack)),
-      { secrets: stack?.secrets ?? [] },
-    );
-  } finally {
-    await session.commit();
-    tidy(session);
-  }
-}
-
-/** An agent has the stack-wide environment, and the usual policies. */
-function agentStart(agent: Agent, stack: StackDefinition | undefined): Start {
-  const { name, command, cwd } = agent;
-  const traits = {
-    cwd,
-    dependsOn: [],
-    oneShot: false,
-    restart: DEFAULT_RESTART,
-    stop: DEFAULT_STOP,
-    uses: [],
-    data: [],
-  };
-  const definition = { name, command, traits, env: stack?.env ?? {}, revision: digestOf([command, cwd]) };
-  return { slot: agent, definition, isReused: false };
 }
 
 export async function localAgentStop(options: LocalAgentOptions): Promise<LocalAgentResult> {
@@ -149,36 +115,26 @@ async function withAgents<T>(
   work: (session: Session, evidence: Evidence) => Promise<T>,
 ) {
   return withStack(await locateSite({ cwd: options.cwd }), "agent", options, async (session) => {
-    requireNoWriter(session, [options.name]);
-    const evidence = await steadyEvidence(session);
-    const unproven = unprovenProcesses(session, evidence);
-    if (unproven) throw refused(unproven.code, unproven.message, unproven);
-    return work(session, evidence);
+    requireNoWriter(session, [options]);
+    return work(session, await provenEvidence(session));
   });
 }
 
-function agentNamed({ agents }: StackJournal, name: string): Agent {
-  const agent = agents.find((each) => each.name === name);
+function agentNamed(journal: StackJournal, name: string): Agent {
+  const agent = journal.agents.find((each) => each.name === name);
   if (agent) return agent;
-  throw invalid(
-    "AGENT_UNKNOWN",
-    `The stack has no agent ${name}.${didYouMean(
-      name,
-      agents.map((each) => each.name),
-    )}`,
-  );
+  const isMember = journal.members.some((member) => member.name === name);
+  throw unknownAgent(journal, name, isMember ? `${name} is a member, which only \`down\` stops.` : undefined);
+}
+
+function unknownAgent({ agents }: StackJournal, name: string, remedy: string | undefined) {
+  const names = agents.map((agent) => agent.name);
+  return invalid("AGENT_UNKNOWN", `The stack has no agent ${name}.${didYouMean(name, names)}`, { remedy });
 }
 
 function requireRoomForAgent({ members, space }: StackJournal, name: string, evidence: Evidence): void {
   if (members.some((member) => member.name === name))
     throw refused("AGENT_NAME_TAKEN", `${name} is the name of a member.`);
-  if (
-    occupied(members).some(({ instance }) => !instance.stop && evidence.stateOf(instance).kind === "running")
-  )
-    return;
-  throw refused(
-    "STACK_NOT_RUNNING",
-    `No member of ${space} is running.`,
-    advise("Start the stack first:", ["local", "up"]),
-  );
+  if (!occupied(members).some(({ instance }) => !instance.stop && evidence.runs(instance)))
+    throw refused("STACK_NOT_RUNNING", `No member of ${space} is running.`, START_IT);
 }

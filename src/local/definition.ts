@@ -2,7 +2,10 @@ import type { CommandLine } from "../process/shell.ts";
 
 /** Names of members, agents and modes. They become file names. */
 export const NAME = /^\w[\w.-]{0,63}$/;
-export const NAME_RULE = "up to 64 letters, digits, dots, dashes and underscores";
+export const NAME_RULE =
+  "up to 64 letters, digits, dots, dashes and underscores, starting with no dot or dash";
+/** The shell that launches a member drops a variable with any other name. */
+export const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 
 /** A stack in one mode, with its inputs filled in. It holds environment values, so it is never written down. */
 export interface StackDefinition {

@@ -2,12 +2,13 @@ import { failed, invalid, StackwrightError } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
 import type { OperationResult } from "../core/operation.ts";
 import { isDiskFull } from "../journal/durable.ts";
+import { DOWN } from "./advice.ts";
 import type { PlannedStep, SpaceOptions } from "./events.ts";
 import { requireNoDependants } from "./lifecycle/dependants.ts";
 import { settle, steadyEvidence } from "./lifecycle/settlement.ts";
 import { abandonStop } from "./lifecycle/stop-requests.ts";
 import { stopStack, stopSteps } from "./lifecycle/stop-stack.ts";
-import { admittedRestore, requireNoCut } from "./maintenance/fence.ts";
+import { admittedRestore, PRESERVE, requireNoCut } from "./maintenance/fence.ts";
 import { endCut, forcedIn, planCut, preserve } from "./maintenance/preserve.ts";
 import { resultIsUnknown } from "./state/evidence.ts";
 import { occupied } from "./state/journal.ts";
@@ -53,11 +54,11 @@ export async function localDown(options: LocalDownOptions = {}): Promise<LocalDo
     const continuesCut = options.abandonStop !== undefined && maintenance.cut !== undefined && !discardState;
     const preserved = preserveState || continuesCut;
     if (!preserved && !discardState) requireNoCut(session);
-    if (options.abandonStop !== undefined) await abandon(session, options.abandonStop);
-    const again = ["local", "down", ...(options.space === undefined ? [] : ["--space", options.space])];
-    const { changed, ...stopped } = await (preserved
-      ? preserveAll(session, again)
-      : stopAll(session, options, again));
+    const stop = () => (preserved ? preserveAll(session) : stopAll(session, options));
+    const { abandonStop: requestId } = options;
+    const { changed, ...stopped } = await (requestId === undefined
+      ? stop()
+      : abandon(session, requestId, stop));
     return {
       outcome: changed ? "succeeded" : "unchanged",
       space: journal.space,
@@ -69,7 +70,7 @@ export async function localDown(options: LocalDownOptions = {}): Promise<LocalDo
   });
 }
 
-async function stopAll(session: Session, options: LocalDownOptions, down: string[]): Promise<Stopped> {
+async function stopAll(session: Session, options: LocalDownOptions): Promise<Stopped> {
   const { journal, maintenance, isPreview } = session;
   const hadCut = maintenance.cut !== undefined;
   const withAgents = options.withAgents ?? false;
@@ -79,11 +80,8 @@ async function stopAll(session: Session, options: LocalDownOptions, down: string
     ({ instance }) => withAgents || instance.stop || !evidence.mayLive(instance),
   );
   const stopping = [...agents, ...occupied(journal.members).toReversed()];
-  const again = [...down, ...(hadCut ? ["--discard-state"] : []), ...(withAgents ? ["--with-agents"] : [])];
-  requireNoWriter(
-    session,
-    stopping.map(({ name }) => name),
-  );
+  const again = [...DOWN, ...(hadCut ? ["--discard-state"] : []), ...(withAgents ? ["--with-agents"] : [])];
+  requireNoWriter(session, stopping);
   await requireNoDependants(session, stopping, evidence, again);
 
   const steps = stopSteps(stopping, evidence);
@@ -126,19 +124,24 @@ function withoutRequestIds(error: unknown, again: string[]): unknown {
   return failed(error.code, error.message, { evidence: error.evidence, ...freeSpaceThen(again) });
 }
 
-async function preserveAll(session: Session, down: string[]): Promise<Stopped> {
+async function preserveAll(session: Session): Promise<Stopped> {
   const { cut, evidence } = await planCut(session);
   const changed = cut.phase !== "held" || cut.isForBackup;
   // A cut that a dead backup left becomes the user's own.
   if (cut.isForBackup) Object.assign(cut, { isForBackup: false, phase: "preserving" });
-  const steps = await preserve(session, cut, evidence, [...down, "--preserve-state"]);
+  const steps = await preserve(session, cut, evidence, PRESERVE);
   return { changed, steps, forced: forcedIn(cut) };
 }
 
-async function abandon(session: Session, requestId: string): Promise<void> {
+async function abandon(session: Session, requestId: string, stop: () => Promise<Stopped>): Promise<Stopped> {
   const notice = abandonStop(session.journal, requestId, await steadyEvidence(session));
-  if (session.isPreview) return;
+  if (session.isPreview) return stop();
   // Committed by itself, so that several stuck stops can be given up one after another.
   await session.commit();
   session.emit({ type: "notice", ...notice });
+  return stop().catch((error) => {
+    // A refusal would promise that nothing has changed.
+    const isRefusal = error instanceof StackwrightError && error.outcome === "refused";
+    throw isRefusal ? new StackwrightError("failed", error.toFinding()) : error;
+  });
 }

@@ -5,7 +5,12 @@ import type { NoticeEvent, OperationOptions } from "../core/operation.ts";
 export type LocalEvent =
   | NoticeEvent
   | { type: "member-starting"; member: string; pid: number }
-  | { type: "member-ready"; member: string; pid: number; state: "started" | "reused" | "completed" }
+  | {
+      type: "member-ready";
+      member: string;
+      pid: number;
+      state: "started" | "reused" | "completed" | "already-completed";
+    }
   | { type: "member-failed"; member: string; finding: Finding }
   | { type: "member-stopping"; member: string; pid: number }
   | { type: "member-stopped"; member: string; forced: boolean };

@@ -1,12 +1,12 @@
 import { writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { refused } from "../core/errors.ts";
 import type { OperationResult } from "../core/operation.ts";
 import { makePrivateFolder, unwritable } from "../journal/durable.ts";
 import type { LocalOptions } from "./events.ts";
 import { type DeclaredMember, stackFileSchema } from "./stack-file/grammar.ts";
 import { loadStackFile } from "./stack-file/load.ts";
-import { ignoreInGit, requireSupportedSystem, siteAt, stackFileIn } from "./state/site.ts";
+import { ignoreInGit, realFolder, requireSupportedSystem, siteAt, stackFileIn } from "./state/site.ts";
 
 export interface LocalInitResult extends OperationResult {
   path: string;
@@ -27,7 +27,7 @@ const HINTS = `
 /** Writes a first `stackwright.yaml` in `cwd`, from its Procfile if it has one. It never overwrites. */
 export async function localInit(options: LocalOptions = {}): Promise<LocalInitResult> {
   requireSupportedSystem();
-  const site = siteAt(resolve(options.cwd ?? "."));
+  const site = siteAt(realFolder(options.cwd));
   const existing = stackFileIn(site.root);
   if (existing !== undefined && !existing.endsWith("Procfile")) {
     throw refused("STACK_FILE_EXISTS", `${existing} already exists.`);

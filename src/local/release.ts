@@ -2,9 +2,10 @@ import { rmSync } from "node:fs";
 import { refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
 import type { OperationResult } from "../core/operation.ts";
+import { DOWN } from "./advice.ts";
 import type { SpaceOptions } from "./events.ts";
 import { stopKeeper } from "./keeper/control.ts";
-import { steadyEvidence, unprovenProcesses } from "./lifecycle/settlement.ts";
+import { provenEvidence } from "./lifecycle/settlement.ts";
 import { describeProcesses } from "./state/evidence.ts";
 import { occupied, slotsOf } from "./state/journal.ts";
 import { withStack } from "./state/session.ts";
@@ -21,17 +22,14 @@ export async function localRelease(options: SpaceOptions = {}): Promise<LocalRel
     const { site, journal } = session;
     const { space } = journal;
     if (session.isBlank) return { outcome: "unchanged", space };
-    const evidence = await steadyEvidence(session);
-    const unproven = unprovenProcesses(session, evidence);
-    if (unproven) throw refused(unproven.code, unproven.message, unproven);
+    const evidence = await provenEvidence(session);
     const live = occupied(slotsOf(journal)).filter(({ instance }) => evidence.mayLive(instance));
     if (live.length > 0) {
-      const down = ["local", "down", ...(options.space === undefined ? [] : ["--space", space])];
       throw refused("STILL_RUNNING", `${space} is still running, so nothing was released.`, {
         evidence: live.map(
           ({ name, instance }) => `${name}: ${describeProcesses(evidence.treeOf(instance))}`,
         ),
-        ...advise("Stop it first:", journal.agents.length > 0 ? [...down, "--with-agents"] : down),
+        ...advise("Stop it first:", journal.agents.length > 0 ? [...DOWN, "--with-agents"] : DOWN),
       });
     }
     await stopKeeper(session);

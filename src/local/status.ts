@@ -1,10 +1,13 @@
 import type { Finding } from "../core/finding.ts";
 import type { OperationResult } from "../core/operation.ts";
 import { lockHolder } from "../journal/lock.ts";
+import { aimedAt } from "./advice.ts";
 import type { MemberStatus, SpaceOptions } from "./events.ts";
-import { findingsOf, memberStatuses } from "./lifecycle/health.ts";
+import { findingsOf } from "./lifecycle/findings.ts";
+import { memberStatuses } from "./lifecycle/health.ts";
 import { admittedRestore, maintenanceFindings } from "./maintenance/fence.ts";
 import { readMaintenance } from "./maintenance/journal.ts";
+import { shownInput } from "./stack-file/secrets.ts";
 import { look, type Stack } from "./state/evidence.ts";
 import { type Member, pinsOf } from "./state/journal.ts";
 import { readRecords } from "./state/records.ts";
@@ -52,14 +55,14 @@ export async function localStatus(options: SpaceOptions = {}): Promise<LocalStat
     space: journal.space,
     root: site.root,
     mode: pins?.mode,
-    inputs: Object.fromEntries(pins?.inputs.map(({ name, value }) => [name, value]) ?? []),
+    inputs: Object.fromEntries(pins?.inputs.map(({ name, value }) => [name, shownInput(name, value)]) ?? []),
     members,
     agents: memberStatuses(journal.agents, evidence),
     keeper: journal.keeper && evidence.keeperRuns() ? { pid: journal.keeper.process.pid } : null,
     inProgress: holder && { kind: holder.purpose, pid: holder.pid },
     preservedAt: cut?.phase === "held" ? cut.recordedAt : undefined,
     admittedRestore: admittedRestore(maintenance),
-    findings,
+    findings: findings.map((finding) => aimedAt(site, options.space, finding)),
   };
 }
 

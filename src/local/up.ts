@@ -1,11 +1,11 @@
 import { invalid, refused } from "../core/errors.ts";
-import { advise } from "../core/finding.ts";
 import type { OperationResult } from "../core/operation.ts";
 import { didYouMean } from "../core/words.ts";
+import { START_IT, UP } from "./advice.ts";
 import type { LocalOptions, MemberStatus, PlannedStep } from "./events.ts";
-import { converge, planMembers } from "./lifecycle/converge.ts";
+import { converge } from "./lifecycle/converge.ts";
 import { memberStatuses } from "./lifecycle/health.ts";
-import { withDependencies } from "./lifecycle/plan.ts";
+import { planMembers, withDependencies } from "./lifecycle/plan.ts";
 import { settle } from "./lifecycle/settlement.ts";
 import {
   assumeDone,
@@ -68,11 +68,7 @@ export async function localUp(options: LocalUpOptions = {}): Promise<LocalUpResu
       ...planMembers(journal, stack.members, evidence),
     ];
     const mustRecord = Boolean(options.assumeDone?.length);
-    const changed = await converge(
-      session,
-      { kind: "up", again: ["local", "up"], stack, steps, mustRecord },
-      evidence,
-    );
+    const changed = await converge(session, { kind: "up", again: UP, stack, steps, mustRecord }, evidence);
     return upResult(session, steps, changed, stack.pins.mode);
   });
 }
@@ -92,11 +88,7 @@ export async function localRestart(options: LocalRestartOptions): Promise<LocalU
     const { journal } = session;
     requireOwnSpace(session, file.declared.name);
     if (!journal.hasLaunched) {
-      throw refused(
-        "STACK_NOT_RUNNING",
-        `${journal.space} has not been started.`,
-        advise("Start it with:", ["local", "up"]),
-      );
+      throw refused("STACK_NOT_RUNNING", `${journal.space} has not been started.`, START_IT);
     }
     const stack = resolveStack(file, journal);
     if (stack.excluded.includes(member))

@@ -3,7 +3,7 @@ import { closeSync, constants, openSync, readFileSync, statSync } from "node:fs"
 import type { Socket } from "node:net";
 import { identify, observe, type ProcessIdentity } from "./identity.ts";
 import { argumentsOf, type CommandLine } from "./shell.ts";
-import type { ProcessTable } from "./table.ts";
+import { ifVisible, type ProcessTable } from "./table.ts";
 
 // A launch is two shells. The waiter leads a new session, waits for its one child and writes that child's exit
 // code to the receipt, so the result is known whoever else has died. The child is the gate: it reports its PID,
@@ -91,7 +91,7 @@ export function observeRun(run: Run, receiptPath: string, table: ProcessTable): 
   if (state === "unknown") return { kind: "unknown" };
   // The waiter is looked at before the receipt: once it is gone, the receipt is final.
   const isAwaited = state === "gone" && observe(run.waiter, table) === "running";
-  const receipt = readReceipt(receiptPath);
+  const receipt = ifVisible(() => readFileSync(receiptPath, "utf8"));
   if (state === "running") {
     if (table.get(run.process.pid)?.isDying) return { kind: "changing", towards: "exited" };
     return receipt === "" ? { kind: "changing", towards: "running" } : { kind: "running" };
@@ -105,12 +105,4 @@ export function observeRun(run: Run, receiptPath: string, table: ProcessTable): 
   // Receipts are not synced, so after a reboot an empty one proves nothing.
   const neverOpened = receipt !== undefined && /^(\d+\n)?$/.test(receipt) && state !== "previous-boot";
   return { kind: neverOpened ? "never-ran" : "exited" };
-}
-
-function readReceipt(path: string): string | undefined {
-  try {
-    return readFileSync(path, "utf8");
-  } catch {
-    return undefined;
-  }
 }

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
-import { invalid, messageOf } from "../core/errors.ts";
+import { invalid, messageOf, refused, systemCodeOf } from "../core/errors.ts";
 import type { HttpReply, HttpRequest } from "./service.ts";
 
 type Answer = (request: HttpRequest) => Promise<HttpReply>;
@@ -15,8 +15,10 @@ export async function listen(port: number, answer: Answer): Promise<{ url: strin
     respond(incoming, outgoing, answer).catch(() => outgoing.destroy());
   });
   await once(server.listen(port, "127.0.0.1"), "listening").catch((cause) => {
-    const remedy = "Choose another port, or 0 for any that is free.";
-    throw invalid("PORT_UNAVAILABLE", `Cannot use port ${port}: ${messageOf(cause)}.`, { remedy, cause });
+    const facts = { remedy: "Choose another port, or 0 for any that is free.", cause };
+    if (systemCodeOf(cause) === "EADDRINUSE")
+      throw refused("PORT_TAKEN", `Another process holds port ${port}.`, facts);
+    throw invalid("BAD_USAGE", `Cannot use port ${port}: ${messageOf(cause)}.`, facts);
   });
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,

@@ -159,9 +159,13 @@ test("another stack's live registration of the same address refuses down", async
   );
   await broker.up();
   const [{ pid }] = (await client.up()).members;
-  expect((await errorOf(broker.down())).evidence).toEqual([
-    `b (PID ${pid}) of the stack client in ${client.root} uses 127.0.0.1:${port}`,
-  ]);
+  expect(await errorOf(broker.down())).toMatchObject({
+    evidence: [`b (PID ${pid}) of the stack client in ${client.root} uses 127.0.0.1:${port}`],
+    commands: [
+      ["local", "down", "--space", "client"],
+      ["local", "down"],
+    ],
+  });
   await kill(pid);
   expect((await broker.down()).outcome).toBe("succeeded");
 });

@@ -40,6 +40,9 @@ test.each([
   [member("command: again"), ":4: This is not valid YAML: duplicated mapping key"],
   ["members:\n\tweb: {}", ":2: This is not valid YAML: tab characters"],
   ["members:\n  ../web: { command: x }", ":2: members.../web must be a name"],
+  ["members:\n  web: run", ":2: members.web must be a mapping, with a line such as `command: ...`"],
+  [member("env: [A=1]"), ":4: members.web.env must be a mapping, with a line such as `NAME: ...`"],
+  [member("cwd: a: b"), "Put quotes around a value that holds a colon and a space."],
   ["members:\n  web: {}", ":2: members.web needs command."],
   [`pidFiles: ../x.pid\n${member("")}`, ":1: pidFiles.0 must be inside"],
   ["", ":1: The file needs members."],
@@ -93,6 +96,7 @@ test.each([
   ['export KEY="x"', "x"],
   ['KEY="y" # note', "y"],
   ["KEY=b#c", "b#c"],
+  ['KEY=`it\'s "a" #b`', `it's "a" #b`],
   ["KEY=#fff", "#fff"],
   ["KEY= # note", ""],
   ["KEY=b #c", "b"],
@@ -107,6 +111,7 @@ test.each([
 test.each([
   ["A=1\nhunter2\nB=2", ".env:2: Expected NAME=VALUE."],
   ['A=1\nB="hunter2\nC=3', ".env:2: The quote that starts the value of B is never closed."],
+  ['A="hunter2\nB="x"', ".env:1: The quote that starts the value of A is never closed."],
   ["A='x' hunter2", ".env:1: The value of A has text after its closing quote."],
   ["hunter2/x==", ".env:1: A name may hold only letters, digits and underscores."],
 ])("the env file %j is invalid, and is not quoted", (text, message) => {
@@ -119,6 +124,12 @@ test.each([
   ["web:", "Procfile:1: web has no command."],
 ])("the Procfile %j is invalid", (text, message) => {
   expect(() => parseProcfile(text, "Procfile")).toThrow(message);
+});
+
+test("a Procfile's ports are counted from PORT, which must be a number", () => {
+  const portWith = (value) => define({ Procfile: "web: run", ".env": `PORT=${value}` }).members[0].env.PORT;
+  expect([portWith("3000"), portWith("")]).toEqual(["3000", "5000"]);
+  expect(() => portWith("${WEB_PORT}")).toThrow("Its ports are counted from PORT");
 });
 
 test("any value survives an env file between double quotes", () => {

@@ -24,7 +24,7 @@ test("sim prints its URL first, follows its scenario, logs requests and ends on 
   expect((await sim.done).code).toBe(0);
 });
 
-test("a bad scenario, a taken port and an unwritable log are each invalid", async () => {
+test("a bad scenario, a taken port and an unwritable log are each named", async () => {
   const { port } = new URL((await useSimulator()).url);
   const runs = await Promise.all([
     runCli(["sim", "--json", "--scenario", tempFile("scenario.yaml", "image: {}")]),
@@ -33,7 +33,7 @@ test("a bad scenario, a taken port and an unwritable log are each invalid", asyn
   ]);
   expect(runs.map(({ code, result }) => [code, result.code])).toEqual([
     [2, "SCENARIO_INVALID"],
-    [2, "PORT_UNAVAILABLE"],
+    [3, "PORT_TAKEN"],
     [2, "REQUEST_LOG_UNWRITABLE"],
   ]);
 });

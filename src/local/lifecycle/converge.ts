@@ -1,6 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Command } from "../../core/finding.ts";
-import { ownIdentity } from "../../process/identity.ts";
 import type { MemberDefinition, StackDefinition } from "../definition.ts";
 import type { PlannedStep } from "../events.ts";
 import { replaceKeeper } from "../keeper/control.ts";
@@ -8,8 +6,7 @@ import { digestOf } from "../stack-file/resolve-member.ts";
 import type { Evidence } from "../state/evidence.ts";
 import { type Member, newId, type Operation, occupied, type StackJournal } from "../state/journal.ts";
 import { recordOperation, type Session } from "../state/session.ts";
-import { planMember } from "./plan.ts";
-import { requireFreePorts } from "./start-guards.ts";
+import { requireDistinctPorts, requireFreePorts } from "./ports.ts";
 import { type Start, startAll } from "./starting.ts";
 import { requestStops } from "./stop-requests.ts";
 import { carryOutStops } from "./stopping.ts";
@@ -25,35 +22,6 @@ export interface Convergence extends Pick<Operation, "kind" | "maintenanceAttemp
   beforeEffects?: () => Promise<void>;
 }
 
-/** A step for each of `members`. With `restarting`, that one is renewed and no other that runs is touched. */
-export function planMembers(
-  journal: StackJournal,
-  members: MemberDefinition[],
-  evidence: Evidence,
-  restarting?: string,
-) {
-  const instances = new Map(journal.members.map(({ name, instance }) => [name, instance]));
-  return members.map((definition): PlannedStep => {
-    const instance = instances.get(definition.name);
-    const found = instance && {
-      instance,
-      state: evidence.stateOf(instance),
-      isFromThisBoot: instance.process.boot === ownIdentity().boot,
-    };
-    if (definition.name === restarting) {
-      return {
-        member: restarting,
-        action: found?.state.kind === "running" ? "replace" : "start",
-        reason: "it was asked for",
-      };
-    }
-    return planMember(
-      restarting && instance ? { ...definition, revision: instance.revision } : definition,
-      found,
-    );
-  });
-}
-
 /** Carries out `steps` as one journaled operation. Gives whether there was, or in a preview would be, anything to do. */
 export async function converge(session: Session, request: Convergence, evidence: Evidence): Promise<boolean> {
   const { journal, site } = session;
@@ -61,7 +29,9 @@ export async function converge(session: Session, request: Convergence, evidence:
   const actions = new Map(steps.map(({ member, action }) => [member, action]));
   const isRenewed = ({ name }: { name: string }) => (actions.get(name) ?? "reuse") !== "reuse";
   const retiring = occupied(journal.members).filter(isRenewed);
-  await requireFreePorts(stack.members.filter(isRenewed), retiring, evidence);
+  const launching = stack.members.filter(isRenewed);
+  await requireDistinctPorts(launching, stack.members);
+  await requireFreePorts(launching, retiring, evidence);
 
   const kept = {
     members: stack.members.filter(({ traits }) => traits.restart.when !== "no"),
@@ -69,18 +39,8 @@ export async function converge(session: Session, request: Convergence, evidence:
   };
   const keeperRevision = digestOf([site.root, site.spacesFolder, kept]);
   const needsKeeper = !evidence.keeperRuns() || journal.keeper?.revision !== keeperRevision;
-  const isSteady =
-    steps.every(({ action }) => action === "reuse") &&
-    occupied(journal.members).every(({ instance }) => instance.ready);
-  const anyRuns = occupied(journal.members).some(
-    ({ instance }) => evidence.stateOf(instance).kind === "running",
-  );
-  const settings = { pins: JSON.stringify(stack.pins), pidFiles: stack.pidFiles };
-  const isRecorded = isDeepStrictEqual(settings, {
-    pins: JSON.stringify(journal.pins),
-    pidFiles: journal.pidFiles,
-  });
-  if (isSteady && isRecorded && !(needsKeeper && anyRuns) && !request.mustRecord) return false;
+  const anyRuns = occupied(journal.members).some(({ instance }) => evidence.runs(instance));
+  if (isConverged(journal, request) && !(needsKeeper && anyRuns)) return false;
   if (session.isPreview) return true;
   await request.beforeEffects?.();
 
@@ -99,6 +59,16 @@ export async function converge(session: Session, request: Convergence, evidence:
     await startAll(session, starts, { secrets: stack.secrets, meanwhile });
   });
   return true;
+}
+
+function isConverged(journal: StackJournal, { stack, steps, mustRecord }: Convergence): boolean {
+  const settingsOf = ({ pins, pidFiles }: StackJournal | StackDefinition) => JSON.stringify([pins, pidFiles]);
+  return (
+    !mustRecord &&
+    steps.every(({ action }) => action === "reuse") &&
+    occupied(journal.members).every(({ instance }) => instance.ready) &&
+    settingsOf(journal) === settingsOf(stack)
+  );
 }
 
 /** Marks each member as planned, and gives a replacement its ids before the instance that it follows is retired. */

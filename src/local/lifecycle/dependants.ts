@@ -2,6 +2,7 @@ import { refused } from "../../core/errors.ts";
 import { advise, type Command } from "../../core/finding.ts";
 import { observe, processGone } from "../../process/identity.ts";
 import { sameAddress } from "../address.ts";
+import { DOWN } from "../advice.ts";
 import type { Evidence, Stack } from "../state/evidence.ts";
 import { type Occupied, occupied, type StackJournal } from "../state/journal.ts";
 import { readSpaces } from "../state/spaces.ts";
@@ -38,23 +39,27 @@ export async function requireNoDependants(
     other.journal && other.space !== journal.space ? usersIn(other.journal, addresses, evidence) : [],
   );
 
-  const dependants = [...agents, ...pidFiles, ...users];
+  const dependants = [...agents, ...pidFiles, ...users.map(({ line }) => line)];
   if (dependants.length === 0) return;
-  const advice =
-    dependants.length === agents.length
-      ? advise("To stop the agents first, run:", [...next, "--with-agents"])
-      : advise(
-          "Stop those, or remove a pid file that you know is stale, then run:",
-          agents.length > 0 ? [...next, "--with-agents"] : next,
-        );
+  const advice = advise(
+    pidFiles.length > 0
+      ? "End the process behind each pid file, or remove a file that you know is stale, then run:"
+      : "To stop them first, run:",
+    ...[...new Set(users.map(({ space }) => space))].map((space) => [...DOWN, "--space", space]),
+    agents.length > 0 ? [...next, "--with-agents"] : next,
+  );
   const message = `Other processes depend on ${journal.space}, so nothing was stopped.`;
   throw refused("STACK_HAS_DEPENDANTS", message, { evidence: dependants, ...advice });
 }
 
-function usersIn(other: StackJournal, addresses: string[], { table }: Evidence): string[] {
+function usersIn(other: StackJournal, addresses: string[], { table }: Evidence) {
+  const { space, root } = other;
   return occupied(other.members).flatMap(({ name, instance }) => {
     const used = instance.traits.uses.find((address) => addresses.some((ours) => sameAddress(ours, address)));
     if (used === undefined || processGone(observe(instance.process, table))) return [];
-    return `${name} (PID ${instance.process.pid}) of the stack ${other.space} in ${other.root} uses ${used}`;
+    return {
+      space,
+      line: `${name} (PID ${instance.process.pid}) of the stack ${space} in ${root} uses ${used}`,
+    };
   });
 }

@@ -55,7 +55,12 @@ export async function launchAll(
   } finally {
     for (const { gate } of gated) gate.close();
   }
-  return new Map(problems.map(({ slot, error }) => [slot.name, messageOf(error)]));
+  return new Map(problems.map(({ slot, error }) => [slot.name, reasonOf(error)]));
+}
+
+function reasonOf(error: unknown): string {
+  if (systemCodeOf(error) !== "E2BIG") return messageOf(error);
+  return "its environment is too large for the system. On Linux one variable may hold 128 KiB";
 }
 
 type Prepared =

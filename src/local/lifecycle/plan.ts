@@ -1,36 +1,42 @@
-import type { RunState } from "../../process/gate.ts";
+import { ownIdentity } from "../../process/identity.ts";
 import type { MemberDefinition } from "../definition.ts";
 import type { PlannedStep } from "../events.ts";
-import { describeExit } from "../state/evidence.ts";
-import type { Instance } from "../state/journal.ts";
+import { describeExit, type Evidence } from "../state/evidence.ts";
+import type { Instance, StackJournal } from "../state/journal.ts";
 
-export interface Found {
-  instance: Instance;
-  state: RunState;
-  isFromThisBoot: boolean;
+type Decision = [action: PlannedStep["action"], reason: string];
+
+/** A step for each of `members`. With `restarting`, that one is renewed and no other that runs is touched. */
+export function planMembers(
+  journal: StackJournal,
+  members: MemberDefinition[],
+  evidence: Evidence,
+  restarting?: string,
+): PlannedStep[] {
+  const instances = new Map(journal.members.map(({ name, instance }) => [name, instance]));
+  function decide({ name, revision }: MemberDefinition): Decision {
+    const instance = instances.get(name);
+    const renew = instance && evidence.runs(instance) ? "replace" : "start";
+    if (name === restarting) return [renew, "it was asked for"];
+    if (!instance) return [renew, "it is not running"];
+    if (instance.stop) return [renew, "it was being stopped"];
+    if (!restarting && instance.revision !== revision) return [renew, "its definition changed"];
+    return keepOrStart(instance, evidence);
+  }
+  return members.map((definition) => {
+    const [action, reason] = decide(definition);
+    return { member: definition.name, action, reason };
+  });
 }
 
-/** What it takes to have exactly one instance of a member, on its present definition. */
-export function planMember(definition: MemberDefinition, found: Found | undefined): PlannedStep {
-  const step = (action: PlannedStep["action"], reason: string) => ({
-    member: definition.name,
-    action,
-    reason,
-  });
-  if (!found) return step("start", "it is not running");
-  const { instance, state, isFromThisBoot } = found;
-  const isRunning = state.kind === "running";
-  const renew = isRunning ? "replace" : "start";
-  if (instance.stop) return step(renew, "it was being stopped");
-  if (instance.revision !== definition.revision) return step(renew, "its definition changed");
-  if (isRunning) return step("reuse", "it is running");
-  if (instance.assumedDone) return step("reuse", "it is assumed to have completed");
-  if (!isFromThisBoot) return step("start", "the machine has restarted");
-  if (state.kind !== "exited") return step("start", "it never ran");
+function keepOrStart(instance: Instance, evidence: Evidence): Decision {
+  const state = evidence.stateOf(instance);
+  if (state.kind === "running") return ["reuse", "it is running"];
+  if (instance.assumedDone) return ["reuse", "it is assumed to have completed"];
+  if (instance.process.boot !== ownIdentity().boot) return ["start", "the machine has restarted"];
+  if (state.kind !== "exited") return ["start", "it never ran"];
   const hasCompleted = instance.traits.oneShot && (instance.ready || state.exitCode === 0);
-  return hasCompleted
-    ? step("reuse", "it has completed")
-    : step("start", `it ${describeExit(state.exitCode)}`);
+  return hasCompleted ? ["reuse", "it has completed"] : ["start", `it ${describeExit(state.exitCode)}`];
 }
 
 /** A member and everything that it depends on, directly or not. */

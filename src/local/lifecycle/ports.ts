@@ -1,7 +1,12 @@
 import { networkInterfaces } from "node:os";
-import type { Listener } from "../../process/listeners.ts";
+import { groupBy } from "../../core/data.ts";
+import { refused } from "../../core/errors.ts";
+import { type Listener, listListeners } from "../../process/listeners.ts";
 import { processTable } from "../../process/table.ts";
 import { parseAddress } from "../address.ts";
+import type { MemberDefinition } from "../definition.ts";
+import { describeProcesses, type Evidence } from "../state/evidence.ts";
+import type { Occupied } from "../state/journal.ts";
 
 const WILDCARDS = ["0.0.0.0", "::"];
 
@@ -28,4 +33,44 @@ export function holderOf(listener: Listener) {
   return processTable()
     .all()
     .find(({ pid }) => listener.isHeldBy(pid));
+}
+
+/** Refuses if a member to be launched shares a port of this machine with another that stays up. */
+export async function requireDistinctPorts(launching: MemberDefinition[], members: MemberDefinition[]) {
+  const servers = members.filter(({ traits }) => traits.address !== undefined && !traits.oneShot);
+  for (const [address, rivals] of groupBy(servers, ({ traits }) => traits.address ?? "")) {
+    if (rivals.length < 2 || !rivals.some((rival) => launching.includes(rival))) continue;
+    if ((await localIpsOf(address)).length === 0) continue;
+    const names = rivals.map(({ name }) => name).join(" and ");
+    throw refused("PORT_TAKEN", `${names} need the same address, ${address}.`, {
+      remedy: "Give each a port of its own.",
+      details: { address },
+    });
+  }
+}
+
+/** Refuses if a member to be launched needs a port that no instance being retired will give up. */
+export async function requireFreePorts(
+  launching: MemberDefinition[],
+  retiring: Occupied[],
+  evidence: Evidence,
+) {
+  const serving = launching.filter(({ traits }) => traits.address !== undefined);
+  if (serving.length === 0) return;
+  const listeners = listListeners();
+  const leaving = retiring.filter(({ instance }) => evidence.mayLive(instance));
+  const leavingPids = leaving.flatMap(({ instance }) => evidence.treeOf(instance).map(({ pid }) => pid));
+  for (const { name, ready, traits } of serving) {
+    const { address = "" } = traits;
+    if (ready?.proxied && leaving.some(({ instance }) => instance.traits.address === address)) continue;
+    const held = listenersAt(address, await localIpsOf(address), listeners);
+    const taken = held.find((listener) => !leavingPids.some(listener.isHeldBy));
+    if (!taken) continue;
+    const holder = holderOf(taken);
+    const who = holder ? describeProcesses([holder]) : "a process of another user or container";
+    throw refused("PORT_TAKEN", `${name} needs ${address}, which ${who} holds.`, {
+      remedy: `Stop that process, or give ${name} another port.`,
+      details: { member: name, address, pid: holder?.pid },
+    });
+  }
 }

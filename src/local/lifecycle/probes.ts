@@ -8,6 +8,8 @@ import { parseAddress } from "../address.ts";
 import type { Probe } from "../definition.ts";
 import { logReader } from "../logs/reader.ts";
 
+const KEPT_OUTPUT = 500;
+
 /** Makes one attempt, which `signal` cuts short. Gives `true`, or what was seen instead. */
 export type Attempt = (signal: AbortSignal) => Promise<true | string>;
 
@@ -65,16 +67,31 @@ export async function tryCommand(
   signal: AbortSignal,
 ) {
   const [program = "", ...args] = argumentsOf(command);
-  const child = spawn(program, args, { cwd, env, stdio: "ignore", detached: true }).on("error", () => {});
+  const child = spawn(program, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"], detached: true }).on(
+    "error",
+    () => {},
+  );
+  const streams = [child.stdout, child.stderr];
+  let output = "";
+  for (const stream of streams) stream?.on("data", (text) => (output = (output + text).slice(-KEPT_OUTPUT)));
   try {
     const [code, killedBy] = await once(child, "exit", { signal });
-    return code === 0 || `its readiness command ended with ${killedBy ?? `code ${code}`}`;
+    return code === 0 || `its readiness command ended with ${killedBy ?? `code ${code}`}${lastWords(output)}`;
   } catch (error) {
     // Until a child has been collected, its PID cannot be anyone else's.
     if (child.pid && child.exitCode === null && child.signalCode === null)
       process.kill(-child.pid, "SIGKILL");
     return `its readiness command ${signal.aborted ? "did not finish" : `cannot be run (${systemCodeOf(error)})`}`;
+  } finally {
+    for (const stream of streams) stream?.destroy();
   }
+}
+
+/** A line is given whole or not at all, since part of a secret could not be masked. */
+function lastWords(output: string): string {
+  const lines = output.trimEnd().split("\n");
+  const line = lines.slice(output.length < KEPT_OUTPUT ? 0 : 1).at(-1);
+  return line ? ` (${line.trim()})` : "";
 }
 
 function logAttempt(pattern: RegExp, { logPath, logOffset }: ProbeContext): Attempt {

@@ -66,7 +66,7 @@ export async function awaitReady(
   const check = await checkOf(watch, definition, instance);
   const deadline = clock.now() + timeoutMs;
   const shortestWaitMs = ready?.probe.kind === "command" ? 5 * SHORTEST_WAIT_MS : SHORTEST_WAIT_MS;
-  let missing = "it has not begun to run";
+  let missing: string | undefined;
   const verdict = await poll(
     {
       clock,
@@ -85,12 +85,13 @@ export async function awaitReady(
       if (state.kind !== "running") return undefined;
       const answer = await within(Math.max(deadline - clock.now(), 100), watch.signal, check);
       if (typeof answer !== "string") return answer;
-      missing = answer;
+      // An attempt that the deadline cut short says less than the one before it.
+      if (missing === undefined || clock.now() < deadline) missing = answer;
       return undefined;
     },
   );
   watch.signal.throwIfAborted();
-  const message = `${name} was not ready after ${formatDuration(timeoutMs)}: ${missing}.`;
+  const message = `${name} was not ready after ${formatDuration(timeoutMs)}: ${missing ?? "it has not begun to run"}.`;
   return verdict ?? failure({ code: "MEMBER_NOT_READY", message });
 }
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { refused } from "../../core/errors.ts";
+import { StackwrightError } from "../../core/errors.ts";
 import { advise, type Finding } from "../../core/finding.ts";
 import { easeOff, poll } from "../../core/poll.ts";
 import { plural } from "../../core/words.ts";
@@ -19,9 +19,9 @@ const CHANGE_TIMEOUT_MS = 5_000;
  */
 export async function settle(session: Session): Promise<Evidence> {
   const { journal } = session;
-  const evidence = await steadyEvidence(session);
-  const refusal = unprovenProcesses(session, evidence) ?? unconfirmedStops(journal, evidence);
-  if (refusal) throw refused(refusal.code, refusal.message, refusal);
+  const evidence = await provenEvidence(session);
+  const unconfirmed = unconfirmedStops(journal, evidence);
+  if (unconfirmed) throw new StackwrightError("refused", unconfirmed);
 
   const operation = unsettledOperation(journal);
   if (!operation) return evidence;
@@ -39,6 +39,14 @@ export async function settle(session: Session): Promise<Evidence> {
 
 export function unsettledOperation({ operation }: StackJournal): Operation | undefined {
   return operation?.phase === "applying" ? operation : undefined;
+}
+
+/** Refuses unless every recorded process is proven running or gone. */
+export async function provenEvidence(session: Session): Promise<Evidence> {
+  const evidence = await steadyEvidence(session);
+  const unproven = unprovenProcesses(session, evidence);
+  if (unproven) throw new StackwrightError("refused", unproven);
+  return evidence;
 }
 
 /** A look at the stack once no process is at its gate or about to leave its receipt. */
@@ -84,7 +92,7 @@ function settlementNotice(
   isPreview: boolean,
 ) {
   const instances = occupied(journal.members);
-  const running = instances.filter(({ instance }) => evidence.stateOf(instance).kind === "running").length;
+  const running = instances.filter(({ instance }) => evidence.runs(instance)).length;
   const found = `${plural(running, "member")} running, ${instances.length - running} gone`;
   const verb = isPreview ? "would be" : "is now";
   return {

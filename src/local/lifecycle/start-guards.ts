@@ -1,25 +1,19 @@
-import { invalid, refused } from "../../core/errors.ts";
-import { advise } from "../../core/finding.ts";
-import { listListeners } from "../../process/listeners.ts";
-import type { MemberDefinition } from "../definition.ts";
-import { describeProcesses, type Evidence, resultIsUnknown } from "../state/evidence.ts";
-import { type Occupied, occupied, type StackJournal } from "../state/journal.ts";
+import { invalid, refused, StackwrightError } from "../../core/errors.ts";
+import { advise, type Finding } from "../../core/finding.ts";
+import { DOWN, RELEASE, UP } from "../advice.ts";
+import { type Evidence, resultIsUnknown } from "../state/evidence.ts";
+import { occupied, type StackJournal } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
-import { holderOf, listenersAt, localIpsOf } from "./ports.ts";
 
 export function requireOwnSpace({ journal, rival }: Session, declaredName = journal.space): void {
   const { space } = journal;
   if (declaredName !== space) {
     const message = `The stack file names the space ${declaredName}, and this folder still holds ${space}.`;
-    throw refused(
-      "SPACE_CHANGED",
-      message,
-      advise("Give up the old name first:", ["local", "down"], ["local", "release"]),
-    );
+    throw refused("SPACE_CHANGED", message, advise("Give up the old name first:", DOWN, RELEASE));
   }
   if (rival === undefined) return;
   const words = "Give this stack its own name in stackwright.yaml, or take the space from that folder:";
-  const advice = advise(words, ["local", "down", "--space", space], ["local", "release", "--space", space]);
+  const advice = advise(words, [...DOWN, "--space", space], [...RELEASE, "--space", space]);
   throw refused("SPACE_TAKEN", `The space ${space} belongs to ${rival}.`, advice);
 }
 
@@ -44,43 +38,17 @@ export function requireKnownResults(journal: StackJournal, names: string[], evid
   const lost = occupied(journal.members).find(
     ({ name, instance }) => names.includes(name) && resultIsUnknown(instance, evidence.stateOf(instance)),
   );
-  if (!lost) return;
-  const { name } = lost;
-  throw refused(
-    "ONE_SHOT_UNKNOWN",
-    `The one-shot ${name} ended without leaving its result, so it may have done some, all or none of its work.`,
-    advise(
-      "Check its log, then either run it again or count it as done:",
-      ["local", "restart", name],
-      ["local", "up", "--assume-done", name],
-    ),
-  );
+  if (lost) throw new StackwrightError("refused", unknownResult(lost.name));
 }
 
-/** Refuses if a member to be launched needs a port that no instance being retired will give up. */
-export async function requireFreePorts(
-  launching: MemberDefinition[],
-  retiring: Occupied[],
-  evidence: Evidence,
-) {
-  const serving = launching.filter(({ traits }) => traits.address !== undefined);
-  const listeners = serving.length > 0 ? listListeners() : [];
-  const leaving = retiring.filter(({ instance }) => evidence.mayLive(instance));
-  const leavingPids = leaving.flatMap(({ instance }) => evidence.treeOf(instance).map(({ pid }) => pid));
-  for (const {
-    name,
-    ready,
-    traits: { address = "" },
-  } of serving) {
-    if (ready?.proxied && leaving.some(({ instance }) => instance.traits.address === address)) continue;
-    const held = listenersAt(address, await localIpsOf(address), listeners);
-    const taken = held.find((listener) => !leavingPids.some(listener.isHeldBy));
-    if (!taken) continue;
-    const holder = holderOf(taken);
-    const who = holder ? describeProcesses([holder]) : "a process of another user or container";
-    throw refused("PORT_TAKEN", `${name} needs ${address}, which ${who} holds.`, {
-      remedy: `Stop that process, or give ${name} another port.`,
-      details: { member: name, address, pid: holder?.pid },
-    });
-  }
+export function unknownResult(name: string): Finding {
+  return {
+    code: "ONE_SHOT_UNKNOWN",
+    message: `The one-shot ${name} ended without leaving its result, so it may have done some, all or none of its work.`,
+    ...advise(
+      "Check its log, then either run it again or count it as done:",
+      ["local", "restart", name],
+      [...UP, "--assume-done", name],
+    ),
+  };
 }

@@ -1,24 +1,11 @@
 import { setMaxListeners } from "node:events";
-import { StackwrightError } from "../../core/errors.ts";
-import { advise } from "../../core/finding.ts";
-import { createMasker } from "../../core/mask.ts";
 import type { MemberDefinition } from "../definition.ts";
-import { lastLines } from "../logs/reader.ts";
 import { look } from "../state/evidence.ts";
 import type { Member } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
-import { logPath } from "../state/site.ts";
 import { launchAll } from "./launch.ts";
-import {
-  awaitReady,
-  exitVerdict,
-  type StartFailure,
-  type Verdict,
-  type Watch,
-  watchStack,
-} from "./readiness.ts";
-
-const LINES_IN_A_REPORT = 15;
+import { awaitReady, exitVerdict, type Verdict, type Watch, watchStack } from "./readiness.ts";
+import { type FailedStart, leftInBackground, recordFailure, startError } from "./start-failures.ts";
 
 export interface Start {
   slot: Member;
@@ -32,10 +19,6 @@ export interface StartOptions {
   secrets: string[];
   /** Work to do while the first members are getting ready. */
   meanwhile?: () => Promise<void>;
-}
-
-interface FailedStart extends StartFailure {
-  member: string;
 }
 
 /**
@@ -57,7 +40,8 @@ export async function startAll(
   const waiting = new Set<Promise<unknown>>();
 
   function judge(start: Start, verdict: Verdict): void {
-    if (verdict.kind === "failed") failures.push(recordFailure(session, start, verdict.failure, secrets));
+    if (verdict.kind === "failed")
+      failures.push(recordFailure(session, start.slot, verdict.failure, secrets));
     else if (unready.delete(start.slot.name)) recordReady(session, start);
   }
   async function launch(wave: Start[]): Promise<void> {
@@ -95,11 +79,16 @@ export async function startAll(
   const evidence = look(session);
   for (const start of starts) {
     const { slot, definition } = start;
-    const state = slot.instance?.ready && !definition.traits.oneShot && evidence.stateOf(slot.instance);
-    if (state && state.kind === "exited" && !unready.has(slot.name))
-      judge(start, exitVerdict(definition, state.exitCode));
+    const state = slot.instance && !definition.traits.oneShot ? evidence.stateOf(slot.instance) : undefined;
+    if (state?.kind !== "exited") continue;
+    if (!unready.has(slot.name)) judge(start, exitVerdict(definition, state.exitCode));
+    const left = slot.instance && state.exitCode === 0 ? evidence.treeOf(slot.instance) : [];
+    if (left.length > 0) session.emit({ type: "notice", ...leftInBackground(slot.name, left) });
   }
-  if (failures.length > 0) throw startError(failures, [...queued]);
+  if (failures.length === 0) return;
+  const notAttempted = [...queued].map(({ slot }) => slot.name);
+  const anyRuns = starts.some(({ slot }) => slot.instance && evidence.runs(slot.instance));
+  throw startError(failures, notAttempted, anyRuns);
 }
 
 async function verdictOn(watch: Watch, start: Start, problem: string | undefined): Promise<Verdict> {
@@ -119,51 +108,10 @@ function requestFor({ slot, definition }: Start) {
 
 function recordReady(session: Session, { slot, definition, isReused }: Start): void {
   if (!slot.instance) return;
+  const completion = slot.instance.ready ? "already-completed" : "completed";
   slot.instance.ready = true;
   slot.state = isReused ? "reused" : "started";
   slot.replacement = undefined;
-  const state = definition.traits.oneShot ? "completed" : slot.state;
+  const state = definition.traits.oneShot ? completion : slot.state;
   session.emit({ type: "member-ready", member: slot.name, pid: slot.instance.process.pid, state });
-}
-
-function recordFailure(
-  session: Session,
-  { slot }: Start,
-  failure: StartFailure,
-  secrets: string[],
-): FailedStart {
-  const masker = createMasker();
-  for (const secret of secrets) masker.add(secret);
-  const output = slot.instance
-    ? lastLines(logPath(session.site, slot.name), LINES_IN_A_REPORT, slot.instance.logOffset)
-    : "";
-  const lines = output === "" ? [] : masker.mask(output).split("\n");
-  const finding = {
-    ...failure,
-    message: masker.mask(failure.message),
-    evidence: lines.map((line) => `${slot.name} | ${line.slice(0, 1_000)}`),
-  };
-  slot.state = "failed";
-  slot.code = failure.code;
-  session.emit({ type: "member-failed", member: slot.name, finding });
-  return { ...finding, member: slot.name };
-}
-
-function startError(failures: FailedStart[], heldBack: Start[]): StackwrightError {
-  const first = failures[0] as FailedStart;
-  const notAttempted = heldBack.map(({ slot }) => slot.name);
-  return new StackwrightError("failed", {
-    code: first.code,
-    message: failures.map(({ message }) => message).join("\n"),
-    evidence: [
-      ...failures.flatMap(({ evidence }) => evidence ?? []),
-      ...(notAttempted.length > 0 ? [`Not started as a result: ${notAttempted.join(", ")}`] : []),
-    ],
-    ...advise(first.remedy ?? "Whatever else started is still running. For the whole log:", [
-      "local",
-      "logs",
-      first.member,
-    ]),
-    details: { failures, notAttempted },
-  });
 }

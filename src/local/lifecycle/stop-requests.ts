@@ -14,8 +14,7 @@ import {
 /** Notes in the journal that these instances are to stop. Nothing is signalled until that has been committed. */
 export function requestStops(slots: Occupied[], evidence: Evidence): void {
   for (const { instance } of slots) {
-    const canBeAsked =
-      instance.traits.stop.command !== undefined && evidence.stateOf(instance).kind === "running";
+    const canBeAsked = instance.traits.stop.command !== undefined && evidence.runs(instance);
     instance.stop ??= { id: newId(), via: canBeAsked ? "command" : "signal", seen: [], overdue: false };
     rememberTree(instance, evidence);
   }

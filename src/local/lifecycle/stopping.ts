@@ -91,7 +91,7 @@ async function begin(job: Job, round: Round): Promise<void> {
   job.wasLive = evidence.mayLive(instance);
   if (job.wasLive) session.emit({ type: "member-stopping", member: slot.name, pid: instance.process.pid });
   const hasRun = evidence.runnerOf(stop).kind !== "never-ran";
-  const needsCommand = stop.via === "command" && !hasRun && evidence.stateOf(instance).kind === "running";
+  const needsCommand = stop.via === "command" && !hasRun && evidence.runs(instance);
   if (needsCommand && session.isUnrecorded)
     job.wasObeyed = await awaitStopCommand(session, slot.name, instance);
   else if (needsCommand) await launchStopCommand(session, slot.name, instance, stop);
@@ -119,7 +119,7 @@ function advance(job: Job, round: Round): void {
   if (job.phase === "asked") {
     const runner = evidence.runnerOf(stop);
     if (job.wasObeyed || (runner.kind === "exited" && runner.exitCode === 0)) {
-      if (isLate || evidence.stateOf(instance).kind !== "running") beginSignals(job, round);
+      if (isLate || !evidence.runs(instance)) beginSignals(job, round);
     } else if (isLate || runner.kind === "never-ran" || obstacleTo(instance, evidence)) giveUp(job);
   } else if (isEmpty) {
     if (observe(instance.waiter, evidence.table) !== "running") confirm(job, round);

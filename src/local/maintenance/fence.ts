@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { refused } from "../../core/errors.ts";
+import { refused, StackwrightError } from "../../core/errors.ts";
 import { advise, type Finding } from "../../core/finding.ts";
 import type { Session } from "../state/session.ts";
 import { type Cut, MAINTENANCE_FILE, type Maintenance } from "./journal.ts";
@@ -36,9 +36,7 @@ function unsettledWork({ draft, restore }: Maintenance) {
 
 /** Refuses ordinary work on a stack that is preserved, or on its way there or back. */
 export function requireNoCut({ maintenance: { cut }, journal }: Session): void {
-  if (!cut) return;
-  const finding = cutFinding(cut, journal.space);
-  throw refused(finding.code, finding.message, finding);
+  if (cut) throw new StackwrightError("refused", cutFinding(cut, journal.space));
 }
 
 function cutFinding({ phase, recordedAt }: Cut, space: string): Finding {

@@ -6,6 +6,7 @@ import type { Pins } from "../definition.ts";
 import { explainDamage } from "../state/damage.ts";
 import type { Stack } from "../state/evidence.ts";
 import { pins } from "../state/format.ts";
+import { isOf } from "../state/site.ts";
 
 /** The authority on every preserve, resume, backup and restore. Its paths are relative to the root, or absolute. */
 export interface MaintenanceJournal {
@@ -126,17 +127,16 @@ export async function readMaintenance(stack: Stack & { rival?: string }): Promis
     const caution = hasIntactCopy ? undefined : "Check that no restore has left the data half moved";
     throw explainDamage(read.reason, { ...stack, location: file.location, caution });
   });
-  const isOurs = (found: MaintenanceJournal) => found.root === root || found.rootId === rootId;
   const [latest] = copies
     .flatMap(({ snapshot }) => snapshot?.value ?? [])
-    .filter(isOurs)
+    .filter((found) => isOf(stack.site, found))
     .sort((a, b) => b.sequence - a.sequence);
   const inProject = copies[0]?.snapshot?.value;
   const maintenance: Maintenance = {
     ...(latest ?? { sequence: 0, settledRestores: [] }),
     root,
     rootId,
-    copiedMidRestore: inProject?.restore && !isOurs(inProject) ? inProject.root : undefined,
+    copiedMidRestore: inProject?.restore && !isOf(stack.site, inProject) ? inProject.root : undefined,
     async commit() {
       maintenance.sequence++;
       const { commit: _, copiedMidRestore: __, ...journal } = maintenance;

@@ -2,6 +2,7 @@ import { constants } from "node:os";
 import { failed, refused } from "../../core/errors.ts";
 import { advise, type Command } from "../../core/finding.ts";
 import { listListeners } from "../../process/listeners.ts";
+import { START_IT } from "../advice.ts";
 import type { PlannedStep } from "../events.ts";
 import { requireNoDependants } from "../lifecycle/dependants.ts";
 import { listenersAt, localIpsOf } from "../lifecycle/ports.ts";
@@ -21,8 +22,7 @@ const KILLED = 128 + constants.signals.SIGKILL;
 export async function planCut(session: Session): Promise<{ cut: Cut; evidence: Evidence }> {
   const { journal, maintenance } = session;
   if (!journal.hasLaunched) {
-    const advice = advise("Start it with:", ["local", "up"]);
-    throw refused("STACK_NOT_RUNNING", `${journal.space} has never been started.`, advice);
+    throw refused("STACK_NOT_RUNNING", `${journal.space} has never been started.`, START_IT);
   }
   const evidence = await settle(session);
   return { cut: maintenance.cut ?? newCut(journal, evidence), evidence };
@@ -31,7 +31,7 @@ export async function planCut(session: Session): Promise<{ cut: Cut; evidence: E
 function newCut(journal: StackJournal, evidence: Evidence): Cut {
   const isWanted = (slot: Occupied) => {
     const { instance } = slot;
-    const isRunning = evidence.stateOf(instance).kind === "running";
+    const isRunning = evidence.runs(instance);
     return !instance.stop && (isRunning || hasCompleted(slot) || evidence.willRestart(instance));
   };
   const preserved = ({ name, instance }: Occupied) => ({ name, revision: instance.revision, forced: false });
@@ -65,10 +65,7 @@ export async function preserve(
   );
   const steps = stopSteps(stopping, evidence);
   if (cut.phase === "held" && steps.length === 0) return steps;
-  requireNoWriter(
-    session,
-    stopping.map(({ name }) => name),
-  );
+  requireNoWriter(session, stopping);
   await requireNoDependants(session, stopping, evidence, again);
   if (session.isPreview) return steps;
 

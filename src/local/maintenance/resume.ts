@@ -1,11 +1,13 @@
 import { refused } from "../../core/errors.ts";
 import { type Advice, advise } from "../../core/finding.ts";
-import { startAgents } from "../agents.ts";
+import { START_IT, UP } from "../advice.ts";
 import type { StackDefinition } from "../definition.ts";
 import type { LocalOptions, MemberStatus, PlannedStep } from "../events.ts";
-import { converge, planMembers } from "../lifecycle/converge.ts";
+import { converge } from "../lifecycle/converge.ts";
 import { memberStatuses } from "../lifecycle/health.ts";
+import { planMembers } from "../lifecycle/plan.ts";
 import { settle } from "../lifecycle/settlement.ts";
+import { startAgents } from "../lifecycle/start-agents.ts";
 import { requireKnownResults, requireOwnSpace } from "../lifecycle/start-guards.ts";
 import { loadStackFile } from "../stack-file/load.ts";
 import { resolveStack } from "../stack-file/resolve.ts";
@@ -30,7 +32,7 @@ export interface LocalResumeResult extends LocalUpResult {
 export const PUT_FILE_BACK = advise(
   "Put the stack file and its env files back as they were, or forget what ran and start from them as they are:",
   DISCARD_STATE,
-  ["local", "up"],
+  UP,
 );
 
 /** Brings back the members and agents that `down --preserve-state` stopped, on the same definitions and pins. */
@@ -39,9 +41,9 @@ export async function localResume(options: LocalResumeOptions = {}): Promise<Loc
   return withStack(site, "resume", { ...options, admitsCut: true }, async (session) => {
     const { journal, maintenance } = session;
     const { cut } = maintenance;
-    if (!cut && !journal.members.some(({ instance }) => instance && look(session).mayLive(instance))) {
-      const advice = advise("Start it with:", ["local", "up"]);
-      throw refused("NOT_PRESERVED", `${journal.space} is not preserved.`, advice);
+    const { mayLive } = look(session);
+    if (!cut && !journal.members.some(({ instance }) => instance && mayLive(instance))) {
+      throw refused("NOT_PRESERVED", `${journal.space} is not preserved.`, START_IT);
     }
     const steps = cut ? await resume(session, cut, definitionOf(session, cut, PUT_FILE_BACK)) : [];
     return {
@@ -94,9 +96,6 @@ function requireSameFolders(root: string, { folders }: Cut): void {
   throw refused(
     "DATA_REPLACED",
     `${paths} has been removed or replaced since the stack was preserved.`,
-    advise("Put it back or restore a backup. To start on the data as it is, run:", DISCARD_STATE, [
-      "local",
-      "up",
-    ]),
+    advise("Put it back or restore a backup. To start on the data as it is, run:", DISCARD_STATE, UP),
   );
 }

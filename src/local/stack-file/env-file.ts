@@ -1,17 +1,23 @@
 import { invalid } from "../../core/errors.ts";
 import { readText } from "../../core/read-text.ts";
+import { VARIABLE_NAME } from "../definition.ts";
 import { MAX_FILE_BYTES } from "./stack-file.ts";
 
-/** The shell that launches a member drops any other name. */
-export const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
+// `dotenv` and `util.parseEnv` cut `PASSWORD=a#b` short, and report no mistake: they skip a line that they do not
+// understand, or join it to the next name.
 
+const QUOTED: Record<string, RegExp> = {
+  '"': /"([^"\\]*(?:\\.[^"\\]*)*)"/sy,
+  "'": /'([^']*)'/y,
+  "`": /`([^`]*)`/y,
+};
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t", '"': '"', "\\": "\\", $: "$" };
 
 export function readEnvFile(path: string): Map<string, string> {
   return parseEnvFile(readText(path, MAX_FILE_BYTES), path);
 }
 
-/** A line that is not understood is an error, never skipped. No error quotes the file. */
+/** No error quotes the file, which holds secrets. */
 export function parseEnvFile(text: string, file: string): Map<string, string> {
   const variables = new Map<string, string>();
   let at = 0;
@@ -21,19 +27,23 @@ export function parseEnvFile(text: string, file: string): Map<string, string> {
     if (match) at = pattern.lastIndex;
     return match;
   }
-  function fail(problem: string): never {
-    const line = text.slice(0, at).split("\n").length;
+  function fail(problem: string, place = at): never {
+    const line = text.slice(0, place).split("\n").length;
     throw invalid("ENV_FILE_INVALID", `${file}:${line}: ${problem}`, { details: { file, line } });
   }
   function value(name: string): string {
-    const quote = take(/[^\S\n]*(?=(["']))/y)?.[1];
+    const quote = take(/[^\S\n]*(?=(["'`]))/y)?.[1];
+    const quoted = QUOTED[quote ?? ""];
     // A # starts a comment only after a space, so that a URL or a password may hold one.
-    if (!quote) return (take(/[^\n]*/y)?.[0] ?? "").replace(/\s#.*/s, "").trim();
-    const body = take(quote === '"' ? /"([^"\\]*(?:\\.[^"\\]*)*)"/sy : /'([^']*)'/y)?.[1];
-    if (body === undefined) fail(`The quote that starts the value of ${name} is never closed.`);
-    if (!take(/[^\S\n]*(?:#[^\n]*)?(?=\n|$)/y))
-      fail(`The value of ${name} has text after its closing quote.`);
-    return quote === "'" ? body : body.replace(/\\(.)/gs, (whole, char: string) => ESCAPES[char] ?? whole);
+    if (!quoted) return (take(/[^\n]*/y)?.[0] ?? "").replace(/\s#.*/s, "").trim();
+    const start = at;
+    const unclosed = `The quote that starts the value of ${name} is never closed.`;
+    const body = take(quoted)?.[1] ?? fail(unclosed);
+    if (!take(/[^\S\n]*(?:#[^\n]*)?(?=\n|$)/y)) {
+      // What seemed to close it, lines further down, is most likely the quote that starts another value.
+      fail(body.includes("\n") ? unclosed : `The value of ${name} has text after its closing quote.`, start);
+    }
+    return quote === '"' ? body.replace(/\\(.)/gs, (whole, char: string) => ESCAPES[char] ?? whole) : body;
   }
   while (take(/\s*/y) && at < text.length) {
     if (take(/#[^\n]*/y)) continue;

@@ -57,7 +57,11 @@ export const anyText = scalar("text", { type: ["string", "number", "boolean", "n
 export const text = scalar("text that is not empty", TEXT_OR_NUMBER, (text) =>
   text.trim() ? text : undefined,
 );
-export const duration = scalar("a duration such as 500ms, 10s or 2m", TEXT_OR_NUMBER, parseDuration);
+export const duration = scalar(
+  "a duration such as 500ms, 10s or 2m, up to 24 days",
+  TEXT_OR_NUMBER,
+  parseDuration,
+);
 export const wholeNumber = scalar("a whole number", { type: "integer", minimum: 0 }, (text) =>
   /^\d{1,9}$/.test(text) ? Number(text) : undefined,
 );
@@ -96,10 +100,10 @@ export function oneOrMore(item: Field<string>): Field<string[]> {
   return mapped(either(item, list(item)), (value) => [value].flat());
 }
 
-function entriesOf(value: unknown, path: Path, reading: Reading): [string, unknown][] {
+function entriesOf(value: unknown, path: Path, reading: Reading, example: string): [string, unknown][] {
   if (value === "") return [];
   if (!(value instanceof Map) || [...value.keys()].some((key) => typeof key !== "string")) {
-    return reading.fail(path, "must be a mapping of names to values.");
+    return reading.fail(path, `must be a mapping, with a line such as \`${example}: ...\` for each key.`);
   }
   reading.spend(value.size);
   return [...value];
@@ -110,7 +114,7 @@ export function named<T>(key: Field<string>, item: Field<T>): Field<Map<string, 
   return {
     schema: { type: "object", propertyNames: key.schema, additionalProperties: item.schema },
     read(value, path, reading) {
-      const entries = entriesOf(value, path, reading).map(([name, each]): [string, T] => [
+      const entries = entriesOf(value, path, reading, "NAME").map(([name, each]): [string, T] => [
         key.read(name, [...path, name], reading),
         item.read(each, [...path, name], reading),
       ]);
@@ -141,7 +145,7 @@ export function object<F extends Fields, Needed extends keyof F & string = never
     },
     read(value, path, reading) {
       const values: Record<string, unknown> = {};
-      for (const [key, each] of entriesOf(value, path, reading)) {
+      for (const [key, each] of entriesOf(value, path, reading, required[0] ?? String(keys[0]))) {
         if (keys.includes(key)) values[key] = fields[key]?.read(each, [...path, key], reading);
         else if (!key.startsWith("x-")) {
           const hint = didYouMean(key, keys) || ` The keys here are ${keys.join(", ")}.`;

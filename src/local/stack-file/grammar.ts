@@ -1,5 +1,4 @@
-import { NAME, NAME_RULE } from "../definition.ts";
-import { VARIABLE_NAME } from "./env-file.ts";
+import { NAME, NAME_RULE, VARIABLE_NAME } from "../definition.ts";
 import {
   about,
   anyText,

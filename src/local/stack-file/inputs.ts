@@ -1,8 +1,10 @@
 import { invalid, refused } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import { didYouMean } from "../../core/words.ts";
+import { DOWN, RELEASE } from "../advice.ts";
 import type { Pins } from "../definition.ts";
 import type { DeclaredStack } from "./grammar.ts";
+import { shownInput } from "./secrets.ts";
 
 export const RESERVED_INPUTS = ["mode", "space", "root"];
 
@@ -13,22 +15,26 @@ export interface PinRequest {
   set?: Record<string, string>;
 }
 
-const UNPIN = advise(
+const ASK_NO_OTHER = advise(
   "Leave the request out to use what is pinned. To pin something else, stop the stack and release it:",
-  ["local", "down"],
-  ["local", "release"],
+  DOWN,
+  RELEASE,
 );
 
 /** The mode and inputs to run with. What is pinned beats a default, and a request that differs from it refuses. */
 export function choosePins(declared: DeclaredStack, request: PinRequest, pinned: Pins | undefined): Pins {
   const values = new Map(declared.inputs);
   const held = new Map(pinned?.inputs.map(({ name, value }) => [name, value]));
-  for (const [name, value] of Object.entries(request.set ?? {})) {
+  for (const [name, given] of Object.entries(request.set ?? {})) {
     if (!values.has(name)) {
       throw invalid("INPUT_UNKNOWN", `The stack has no input ${name}.${didYouMean(name, values.keys())}`);
     }
-    if (held.has(name) && held.get(name) !== value) {
-      throw refused("INPUT_PINNED", `The input ${name} is pinned to ${held.get(name)}, not ${value}.`, UNPIN);
+    // A program in plain JavaScript gives a port as a number.
+    const value = String(given);
+    const pin = held.get(name) ?? value;
+    if (pin !== value) {
+      const message = `The input ${name} is pinned to ${shownInput(name, pin)}, not ${shownInput(name, value)}.`;
+      throw refused("INPUT_PINNED", message, ASK_NO_OTHER);
     }
     values.set(name, value);
   }
@@ -44,13 +50,17 @@ function chooseMode(modes: string[], requested: string | undefined, pinned: stri
   }
   if (pinned === undefined) return requested ?? modes[0];
   if (requested !== undefined && requested !== pinned) {
-    throw refused("MODE_PINNED", `The stack is pinned to the mode ${pinned}, not ${requested}.`, UNPIN);
+    throw refused(
+      "MODE_PINNED",
+      `The stack is pinned to the mode ${pinned}, not ${requested}.`,
+      ASK_NO_OTHER,
+    );
   }
   if (!modes.includes(pinned)) {
     throw refused(
       "MODE_PINNED",
       `The stack is pinned to the mode ${pinned}, which its file no longer has.`,
-      UNPIN,
+      advise("Put the mode back, or stop the stack and release it:", DOWN, RELEASE),
     );
   }
   return pinned;

@@ -7,7 +7,14 @@ const PORT_STEP = 100;
 
 /** Each entry gets a `PORT`, rising from `firstPort` as Procfile runners have it. */
 export function parseProcfile(text: string, file: string, firstPort?: string): StackFile {
-  const basePort = /^\d+$/.test(firstPort ?? "") ? Number(firstPort) : FIRST_PORT;
+  if (firstPort && !/^\d{1,5}$/.test(firstPort)) {
+    throw badLine(
+      file,
+      1,
+      "Its ports are counted from PORT, which .env or the environment sets to no number.",
+    );
+  }
+  const basePort = Number(firstPort || FIRST_PORT);
   const members = new Map<string, DeclaredMember>();
   const lines = new Map<string, number>();
   for (const [index, line] of text.split("\n").entries()) {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join, normalize, resolve } from "node:path";
-import { namedSecrets } from "../../core/mask.ts";
+import { MASK, namedSecrets } from "../../core/mask.ts";
 import { didYouMean } from "../../core/words.ts";
 import type { Pins, StackDefinition } from "../definition.ts";
 import { pinsOf, type StackJournal } from "../state/journal.ts";
@@ -9,7 +9,7 @@ import type { Path } from "./fields.ts";
 import type { DeclaredMember } from "./grammar.ts";
 import { choosePins, fillText, type PinRequest } from "./inputs.ts";
 import { resolveMember, type Scope } from "./resolve-member.ts";
-import { envFileSecrets, inheritedSecrets } from "./secrets.ts";
+import { envFileSecrets, inheritedSecrets, shownInput } from "./secrets.ts";
 import type { StackFile } from "./stack-file.ts";
 
 const DEFAULT_LOG_LIMIT = 10 * 1024 * 1024;
@@ -26,6 +26,7 @@ export function resolveStack(
   const valueAt = inputReader(file, journal, pins);
 
   const secrets = new Set(inheritedSecrets());
+  for (const { name, value } of pins.inputs) if (shownInput(name, value) === MASK) secrets.add(value);
   const envFiles = new Map<string, Map<string, string>>();
   function variablesIn(path: string): Map<string, string> {
     const variables = envFiles.get(path) ?? readEnvFile(path);

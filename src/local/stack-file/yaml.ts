@@ -57,8 +57,10 @@ function parse(source: string, file: string): { events: Event[]; document: unkno
 }
 
 function quotingHint(source: string, line: number): string {
-  const holdsInput = source.split("\n")[line - 1]?.includes("${{");
-  return holdsInput ? " Inside { } or [ ], put quotes around a value that holds ${{ }}." : "";
+  const text = source.split("\n")[line - 1] ?? "";
+  if (/^ *[\w.-]+: +[^\s"'{[].*:( |$)/.test(text))
+    return " Put quotes around a value that holds a colon and a space.";
+  return text.includes("${{") ? " Inside { } or [ ], put quotes around a value that holds ${{ }}." : "";
 }
 
 /** What copying from a web page leaves behind, which the parser blames on some other line. */

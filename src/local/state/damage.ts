@@ -29,7 +29,7 @@ export function explainDamage(error: unknown, { location, site, journal, caution
     evidence:
       running.length > 0
         ? running.map(({ name, pid }) => `${name} still runs as PID ${pid}`)
-        : ["No running member was found."],
+        : ["No running member can be seen from here."],
     remedy: error.remedy ?? wayOut,
     details: { running },
   });

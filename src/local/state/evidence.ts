@@ -17,6 +17,8 @@ export interface Stack {
 export interface Evidence {
   table: ProcessTable;
   stateOf(instance: Instance): RunState;
+  /** Whether its main process is proven to run its command. */
+  runs(instance: Instance): boolean;
   /** The state of a stop command, or `never-ran` if none has been launched. */
   runnerOf(stop: StopRequest): RunState;
   /** Every live process of the instance, which may outlast its main one. */
@@ -61,6 +63,7 @@ export function look(stack: Stack): Evidence {
   return {
     table,
     stateOf,
+    runs: (instance) => stateOf(instance).kind === "running",
     treeOf,
     runnerOf: ({ id, runner }) =>
       runner ? observeRun(runner, receiptPath(stack, id), table) : { kind: "never-ran" },

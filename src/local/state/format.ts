@@ -108,6 +108,7 @@ const stackJournal = record<StackJournal>({
   root: text,
   rootId: text,
   space: where("a folder's name", (value) => typeof value === "string" && isSpaceName(value)),
+  uid: optional(count),
   pins: optional(pins),
   hasLaunched: flag,
   members: list(

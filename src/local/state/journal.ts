@@ -10,6 +10,8 @@ export interface StackJournal {
   root: string;
   rootId: string;
   space: string;
+  /** The user whose command last changed the stack. */
+  uid?: number;
   /** What the last `up` ran with. It binds only once something has been launched: see {@link pinsOf}. */
   pins?: Pins;
   hasLaunched: boolean;

@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import type { Journal, Snapshot } from "../../journal/journal.ts";
 import { explainDamage } from "./damage.ts";
 import type { StackJournal } from "./journal.ts";
-import { JOURNAL_FILE, type Site, stackFileIn } from "./site.ts";
+import { isOf, JOURNAL_FILE, type Site, stackFileIn } from "./site.ts";
 import { journalIn, readSpaces } from "./spaces.ts";
 
 // The journal is kept twice: in the project, and per user under the stack's space. Either copy alone finds the
@@ -23,19 +23,18 @@ export interface Records {
 }
 
 export async function readRecords(site: Site): Promise<Records> {
-  const isOurs = (journal?: StackJournal) => journal?.root === site.root || journal?.rootId === site.rootId;
   const recordedSpace = async () =>
-    (await readSpaces(site.spacesFolder)).find((each) => isOurs(each.journal));
+    (await readSpaces(site.spacesFolder)).find((each) => isOf(site, each.journal));
 
   const project = await readCopy(
     journalIn(site.stateFolder),
     site,
     async () => (await recordedSpace())?.journal,
   );
-  const inProject = isOurs(project.found) ? project.found : undefined;
+  const inProject = isOf(site, project.found) ? project.found : undefined;
   const space = inProject?.space ?? (await recordedSpace())?.space ?? (await declaredSpace(site.root));
   const perUser = await readCopy(journalIn(join(site.spacesFolder, space)), site, async () => inProject);
-  const inSpace = isOurs(perUser.found) ? perUser.found : undefined;
+  const inSpace = isOf(site, perUser.found) ? perUser.found : undefined;
 
   const latest = (inSpace?.sequence ?? -1) > (inProject?.sequence ?? -1) ? inSpace : inProject;
   const blank = { sequence: 0, space, hasLaunched: false, members: [], agents: [], pidFiles: [] };

@@ -1,14 +1,15 @@
 import { existsSync, readdirSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import { type Clock, systemClock } from "../../core/clock.ts";
-import { failed, interrupted, StackwrightError } from "../../core/errors.ts";
-import { advise, type Command } from "../../core/finding.ts";
+import { failed, interrupted, refused, StackwrightError } from "../../core/errors.ts";
+import { advise, type Command, type Finding } from "../../core/finding.ts";
 import { acquireLock, type Lock, type LockHolder, lockHeld, lockHolder } from "../../journal/lock.ts";
-import type { LocalEvent, LocalOptions } from "../events.ts";
+import { aimedAt } from "../advice.ts";
+import type { LocalEvent, SpaceOptions } from "../events.ts";
 import { requireNoCut, settleMaintenance } from "../maintenance/fence.ts";
 import { type Maintenance, readMaintenance } from "../maintenance/journal.ts";
 import type { Stack } from "./evidence.ts";
-import { newId, type Operation, occupied, slotsOf } from "./journal.ts";
+import { newId, type Operation, occupied, type StackJournal, slotsOf } from "./journal.ts";
 import { type Records, readRecords } from "./records.ts";
 import { ignoreInGit, JOURNAL_FILE, lockPath, receiptsFolder, type Site } from "./site.ts";
 
@@ -29,25 +30,27 @@ export function holdsBriefly({ purpose, state }: LockHolder): boolean {
   return state === "running" && (purpose === "keeper" || purpose === "agent");
 }
 
-/**
- * Holds the stack's lock for the whole of `work`, which gets the journals as they are under that lock. A
- * preserved stack refuses, unless `admitsCut`.
- */
+interface SessionOptions extends SpaceOptions {
+  dryRun?: boolean;
+  /** Whether the work can be done on a preserved stack, which otherwise refuses. */
+  admitsCut?: boolean;
+}
+
+/** Holds the stack's lock for the whole of `work`, which gets the journals as they are under that lock. */
 export async function withStack<T>(
   site: Site,
   purpose: string,
-  options: LocalOptions & { dryRun?: boolean; admitsCut?: boolean },
+  options: SessionOptions,
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const { signal, clock = systemClock, dryRun = false } = options;
-  const subject = `The stack in ${site.root}`;
-  const holder = dryRun ? lockHolder(lockPath(site)) : undefined;
-  if (holder && !holdsBriefly(holder)) throw lockHeld(lockPath(site), subject, holder);
-  const waitsFor = purpose === "keeper" ? () => true : holdsBriefly;
-  const lock = dryRun ? undefined : await acquireLock(lockPath(site), { subject, purpose, signal, waitsFor });
+  const aim = <F extends Finding>(finding: F) => aimedAt(site, options.space, finding);
+  let lock: Lock | undefined;
   try {
+    lock = await lockStack(site, purpose, options);
     const records = await readRecords(site);
-    const emit = (event: LocalEvent) => options.onEvent?.(event);
+    claimFor(process.geteuid?.(), records.journal);
+    const emit = (event: LocalEvent) => options.onEvent?.(event.type === "notice" ? aim(event) : event);
     if (records.copiedFrom !== undefined) emit({ type: "notice", ...copiedRoot(records.copiedFrom) });
     const maintenance = await readMaintenance({ ...records, site });
     const session = { ...records, site, maintenance, isPreview: dryRun, clock, signal, emit };
@@ -57,10 +60,37 @@ export async function withStack<T>(
       if (!options.admitsCut) requireNoCut(session);
     }
     return await work(session);
+  } catch (error) {
+    if (error instanceof StackwrightError && options.space !== undefined)
+      throw new StackwrightError(error.outcome, { ...aim(error.toFinding()), details: error.details });
+    if (error instanceof StackwrightError || !signal?.aborted) throw error;
+    throw interrupted("INTERRUPTED", "The command was interrupted.", {
+      remedy: "Run it again to finish it.",
+    });
   } finally {
     // A folder with no journal is left as it was found.
     lock?.release({ isLasting: existsSync(join(site.stateFolder, JOURNAL_FILE)) });
   }
+}
+
+/** A preview takes no lock, and refuses as the real command would. */
+async function lockStack(site: Site, purpose: string, { dryRun, signal }: SessionOptions) {
+  const [path, subject] = [lockPath(site), `The stack in ${site.root}`];
+  const waitsFor = purpose === "keeper" ? () => true : holdsBriefly;
+  if (!dryRun) return acquireLock(path, { subject, purpose, signal, waitsFor });
+  const holder = lockHolder(path);
+  if (holder && !waitsFor(holder)) throw lockHeld(path, subject, holder);
+  return undefined;
+}
+
+/** Only root can open another user's stack. It would launch members as root, and leave files that lock their owner out. */
+function claimFor(uid: number | undefined, journal: StackJournal): void {
+  if (uid === 0 && journal.uid) {
+    throw refused("STACK_OF_OTHER_USER", `${journal.space} belongs to the user with id ${journal.uid}.`, {
+      remedy: `Run the command as that user: without sudo, or with sudo -u '#${journal.uid}'. Their \`release\` gives the stack up.`,
+    });
+  }
+  journal.uid = uid;
 }
 
 export function copiedRoot(original: string) {
@@ -80,8 +110,9 @@ export function takeWriterLock(session: Session, name: string, purpose: string):
 }
 
 /** Refuses while another command is changing one of these definitions. */
-export function requireNoWriter(stack: Stack, names: string[]): void {
+export function requireNoWriter(stack: Stack, slots: { name: string }[]): void {
   if (!existsSync(writersFolder(stack))) return;
+  const names = slots.map(({ name }) => name);
   for (const name of readdirSync(writersFolder(stack)).filter((entry) => names.includes(entry))) {
     const path = join(writersFolder(stack), name);
     const holder = lockHolder(path);

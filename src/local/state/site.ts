@@ -29,6 +29,11 @@ export function siteAt(root: string): Site {
   return { root, rootId: folderId(root) ?? "", stateFolder, spacesFolder: spacesFolder() };
 }
 
+/** Whether a journal was written for this root, under its present name or an earlier one. */
+export function isOf(site: Site, journal: Pick<Site, "root" | "rootId"> | undefined): boolean {
+  return journal?.root === site.root || journal?.rootId === site.rootId;
+}
+
 function folderId(path: string): string | undefined {
   const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
   return stats && `${stats.dev}:${stats.ino}:${stats.birthtimeNs}`;
@@ -43,10 +48,20 @@ export function stackFileIn(folder: string): string | undefined {
   return STACK_FILES.map((name) => join(folder, name)).find((path) => existsSync(path));
 }
 
+/** A shell can be left standing in a folder that has been deleted. */
+export function realFolder(cwd = "."): string {
+  try {
+    return realpathSync.native(cwd);
+  } catch (cause) {
+    const message = cwd === "." ? "The current folder has been deleted." : `There is no folder ${cwd}.`;
+    const words = "Go to a stack's folder, or give `status`, `down` or `release` a --space from this list:";
+    throw invalid("NO_STACK_FILE", message, { ...advise(words, ["local", "list"]), cause });
+  }
+}
+
 /** `start` and each folder above it, nearest first. */
 export function foldersUpFrom(start: string): string[] {
-  if (!existsSync(start)) throw noStackFile(start);
-  const folders = [realpathSync.native(start)];
+  const folders = [start];
   for (let last = folders[0] as string; dirname(last) !== last; last = dirname(last))
     folders.push(dirname(last));
   return folders;

@@ -11,6 +11,7 @@ import {
   foldersUpFrom,
   JOURNAL_FILE,
   noStackFile,
+  realFolder,
   requireSupportedSystem,
   type Site,
   siteAt,
@@ -44,20 +45,18 @@ export async function readSpaces(folder: string): Promise<SpaceRecord[]> {
 }
 
 /** The stack that a command is about. A journal or a per-user record finds one whose stack file has gone. */
-export async function locateSite({
-  cwd = process.cwd(),
-  space,
-}: Pick<SpaceOptions, "cwd" | "space">): Promise<Site> {
+export async function locateSite({ cwd, space }: Pick<SpaceOptions, "cwd" | "space">): Promise<Site> {
   requireSupportedSystem();
   if (space !== undefined) return siteOfSpace(space);
-  const folders = foldersUpFrom(cwd);
+  const start = realFolder(cwd);
+  const folders = foldersUpFrom(start);
   const nearest = folders.find(
     (folder) => stackFileIn(folder) ?? existsSync(join(folder, ".stackwright", JOURNAL_FILE)),
   );
   if (nearest !== undefined) return siteAt(nearest);
   const roots = (await readSpaces(spacesFolder())).map(({ journal }) => journal?.root);
   const recorded = folders.find((folder) => roots.includes(folder));
-  if (recorded === undefined) throw noStackFile(cwd);
+  if (recorded === undefined) throw noStackFile(start);
   return siteAt(recorded);
 }
 

@@ -41,6 +41,7 @@ function eventLine(event: Exclude<LocalEvent, { type: "notice" }>, style: Style)
       return style.dim(`… waiting for ${event.member} (PID ${event.pid}) to stop`);
     case "member-ready":
       if (event.state === "completed") return `${done} completed`;
+      if (event.state === "already-completed") return `${done} has already completed`;
       return `${done} ${event.state === "reused" ? "is already running" : "started"} ${style.dim(`(PID ${event.pid})`)}`;
     case "member-failed":
       return `${style.red("✗")} ${event.member} failed`;
@@ -59,7 +60,7 @@ function previewLines(steps: PlannedStep[]): string[] {
 }
 
 export function restoreLines({ admittedRestore }: { admittedRestore?: string }, style: Style): string[] {
-  const line = `Its data is from restore ${admittedRestore}. To delete any old data:`;
+  const line = `Its data is from restore ${admittedRestore}. To delete any old data, run in its folder:`;
   return admittedRestore === undefined ? [] : [line, "  stackwright local backup discard"].map(style.dim);
 }
 

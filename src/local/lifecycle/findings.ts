@@ -1,0 +1,72 @@
+import { advise, type Finding } from "../../core/finding.ts";
+import { namesAnd } from "../../core/words.ts";
+import { DOWN, logsOf, UP } from "../advice.ts";
+import type { MemberStatus } from "../events.ts";
+import { describeExit, type Evidence, type Stack } from "../state/evidence.ts";
+import { unprovenProcesses, unsettledOperation } from "./settlement.ts";
+import { unknownResult } from "./start-guards.ts";
+import { unconfirmedStops } from "./stop-requests.ts";
+
+/** What needs attention in a stack that no command is changing. */
+export function findingsOf(stack: Stack, members: MemberStatus[], evidence: Evidence): Finding[] {
+  // Every other remedy would refuse until this is dealt with.
+  const obstacle = unprovenProcesses(stack, evidence) ?? unconfirmedStops(stack.journal, evidence);
+  if (obstacle) return [obstacle];
+  const operation = unsettledOperation(stack.journal);
+  const findings = [
+    operation && {
+      code: "OPERATION_UNSETTLED",
+      message: `The ${operation.kind} of ${operation.recordedAt} was interrupted.`,
+      ...advise("Either command settles it:", UP, DOWN),
+    },
+    ...members.filter(({ stopRequest }) => !stopRequest).map(memberFinding),
+    ...(halfStopped(members) ?? missingParts(members, evidence)),
+  ];
+  return findings.filter((finding) => typeof finding === "object");
+}
+
+function halfStopped(members: MemberStatus[]): Finding[] | undefined {
+  const names = members
+    .filter(({ stopRequest, pid, survivors }) => stopRequest && (pid || survivors))
+    .map(nameOf);
+  if (names.length === 0) return undefined;
+  const message = `${namesAnd(names, "has", "have")} been asked to stop.`;
+  return [{ code: "MEMBER_STOPPING", message, ...advise("Stop the stack, or bring it back:", DOWN, UP) }];
+}
+
+function missingParts(members: MemberStatus[], evidence: Evidence): (Finding | false)[] {
+  const anyRuns = members.some(({ state }) => state === "running");
+  const missing = members.filter(({ state }) => state === "failed" || (state === "stopped" && anyRuns));
+  return [
+    missing.length > 0 && {
+      code: "MEMBER_NOT_RUNNING",
+      message: `${namesAnd(missing.map(nameOf), "is", "are")} not running.`,
+      ...advise("To start what is missing:", UP),
+    },
+    anyRuns &&
+      !evidence.keeperRuns() && {
+        code: "KEEPER_GONE",
+        message: "The keeper is not running, so restarts are paused and logs are not rotated.",
+        ...advise("Members run on. To replace it:", UP),
+      },
+  ];
+}
+
+function memberFinding({ name, state, ready, exitCode, survivors }: MemberStatus): Finding | undefined {
+  if (state === "unknown") return unknownResult(name);
+  if (ready === false) {
+    const advice = advise("See how far it has got, then wait for it again:", logsOf(name), UP);
+    return { code: "MEMBER_NOT_READY", message: `${name} has not been seen ready.`, ...advice };
+  }
+  if (state !== "exited" && state !== "restarting") return undefined;
+  return {
+    code: "MEMBER_EXITED",
+    message: `${name} ${describeExit(exitCode)}.`,
+    evidence: survivors && [`still running from it: PID ${survivors.join(", ")}`],
+    ...(state === "exited"
+      ? advise("See why, then bring it back:", logsOf(name), UP)
+      : advise("It will be restarted. To see why it ended:", logsOf(name))),
+  };
+}
+
+const nameOf = ({ name }: MemberStatus) => name;

@@ -1,0 +1,46 @@
+import { DEFAULT_RESTART, DEFAULT_STOP, type StackDefinition } from "../definition.ts";
+import { digestOf } from "../stack-file/resolve-member.ts";
+import { type Agent, occupied } from "../state/journal.ts";
+import { type Session, tidy } from "../state/session.ts";
+import { steadyEvidence } from "./settlement.ts";
+import { type Start, startAll } from "./starting.ts";
+import { requestStops } from "./stop-requests.ts";
+import { carryOutStops } from "./stopping.ts";
+
+/** Leaves one instance of each agent running. One that has ended or was being stopped is cleared away first. */
+export async function startAgents(session: Session, agents: Agent[], stack: StackDefinition | undefined) {
+  if (agents.length === 0) return;
+  const evidence = await steadyEvidence(session);
+  const due = agents.filter(({ instance }) => !instance || instance.stop || !evidence.runs(instance));
+  if (occupied(due).length > 0) {
+    requestStops(occupied(due), evidence);
+    await session.commit();
+    await carryOutStops(session, due);
+  }
+  try {
+    await startAll(
+      session,
+      due.map((agent) => agentStart(agent, stack)),
+      { secrets: stack?.secrets ?? [] },
+    );
+  } finally {
+    await session.commit();
+    tidy(session);
+  }
+}
+
+/** An agent has the stack-wide environment, and the usual policies. */
+function agentStart(agent: Agent, stack: StackDefinition | undefined): Start {
+  const { name, command, cwd } = agent;
+  const traits = {
+    cwd,
+    dependsOn: [],
+    oneShot: false,
+    restart: DEFAULT_RESTART,
+    stop: DEFAULT_STOP,
+    uses: [],
+    data: [],
+  };
+  const definition = { name, command, traits, env: stack?.env ?? {}, revision: digestOf([command, cwd]) };
+  return { slot: agent, definition, isReused: false };
+}

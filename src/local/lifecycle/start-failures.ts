@@ -1,0 +1,75 @@
+import { StackwrightError } from "../../core/errors.ts";
+import { advise, type Finding } from "../../core/finding.ts";
+import { createMasker } from "../../core/mask.ts";
+import type { ProcessEntry } from "../../process/table.ts";
+import { logsOf } from "../advice.ts";
+import { lastLines } from "../logs/reader.ts";
+import { describeProcesses } from "../state/evidence.ts";
+import type { Member } from "../state/journal.ts";
+import type { Session } from "../state/session.ts";
+import { logPath } from "../state/site.ts";
+import type { StartFailure } from "./readiness.ts";
+
+const LINES_IN_A_REPORT = 15;
+
+export interface FailedStart extends StartFailure {
+  member: string;
+  /** Its last lines. */
+  evidence: string[];
+}
+
+export function recordFailure(
+  session: Session,
+  slot: Member,
+  failure: StartFailure,
+  secrets: string[],
+): FailedStart {
+  const masker = createMasker();
+  for (const secret of secrets) masker.add(secret);
+  const output = slot.instance
+    ? lastLines(logPath(session.site, slot.name), LINES_IN_A_REPORT, slot.instance.logOffset)
+    : "";
+  const lines = output === "" ? [] : masker.mask(output).split("\n");
+  const finding = {
+    ...failure,
+    message: masker.mask(failure.message),
+    evidence: lines.map((line) => `${slot.name} | ${line.slice(0, 1_000)}`),
+  };
+  slot.state = "failed";
+  slot.code = failure.code;
+  session.emit({ type: "member-failed", member: slot.name, finding });
+  return { ...finding, member: slot.name };
+}
+
+export function startError(
+  failures: FailedStart[],
+  notAttempted: string[],
+  anyRuns: boolean,
+): StackwrightError {
+  const first = failures[0] as FailedStart;
+  const logs = failures.filter(({ evidence }) => evidence.length > 0).map(({ member }) => logsOf(member));
+  const words = [
+    first.remedy,
+    anyRuns && "Whatever has started is left running.",
+    logs.length > 0 ? "For the whole log:" : "Put that right, then run the command again.",
+  ];
+  return new StackwrightError("failed", {
+    code: first.code,
+    message: failures.map(({ message }) => message).join("\n"),
+    evidence: [
+      ...failures.flatMap(({ evidence }) => evidence),
+      ...(notAttempted.length > 0 ? [`Not started as a result: ${notAttempted.join(", ")}`] : []),
+    ],
+    ...advise(words.filter(Boolean).join(" "), ...logs),
+    details: { failures, notAttempted },
+  });
+}
+
+export function leftInBackground(name: string, left: ProcessEntry[]): Finding {
+  return {
+    code: "MEMBER_IN_BACKGROUND",
+    message: `${name} has ended, and left ${describeProcesses(left)} running in the background.`,
+    remedy:
+      "Make its command stay in the foreground. Until then it counts as exited, though `down` stops what it left.",
+  };
+}
