@@ -37,3 +37,8 @@ export function remembered<Key, T>(cache: Map<Key, T>, key: Key, make: () => T):
   if (!cache.has(key)) cache.set(key, make());
   return cache.get(key) as T;
 }
+
+/** One item for each key: the last, in the place of the first. */
+export function distinct<T>(items: readonly T[], keyOf: (item: T) => unknown): T[] {
+  return [...new Map(items.map((item) => [keyOf(item), item])).values()];
+}

@@ -12,7 +12,7 @@ import { findStack, type LiveStack, listResources } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
 import { resolveStatic } from "../template/evaluate.ts";
 import type { Resource } from "../template/template.ts";
-import { effectiveDeletionPolicy, getsSnapshot, typeFacts } from "../template/type-facts.ts";
+import { effectiveDeletionPolicy, getsSnapshot, isRetaining, typeFacts } from "../template/type-facts.ts";
 import { isInPlace } from "./stack-tree.ts";
 
 /** A resource that holds data, which an operation would or might delete. */
@@ -26,7 +26,6 @@ export interface DataLoss {
   getsSnapshot: boolean;
 }
 
-const isRetaining = (policy: unknown) => policy === "Retain" || policy === "RetainExceptOnCreate";
 const matters = (resourceType: string) => resourceType === NESTED_STACK || typeFacts(resourceType).holdsData;
 
 /** What executing a change set would lose, nested stacks included. It makes no call unless something is at risk. */
@@ -63,7 +62,7 @@ async function lossesOfChange(aws: Aws, changeSet: ChangeSet, change: ResourceCh
     const losses = await lossesOfResource(aws, { path, resourceType, physicalId, how: "unknown" });
     return losses.map((loss) => ({ ...loss, how: "unknown" }));
   }
-  const stated = change.policyAction?.replace("ReplaceAnd", "");
+  const stated = change.policyAction;
   if (isRetaining(stated)) return [];
   const replaced = change.replacement === "True" ? "replaced" : "may-be-replaced";
   const loss = { path, resourceType, physicalId, how: action === "Remove" ? "deleted" : replaced } as const;

@@ -73,17 +73,3 @@ export const SNAPSHOT_PROPERTIES: Record<string, string> = {
   "AWS::RDS::DBInstance": "DBSnapshotIdentifier",
   "AWS::Redshift::Cluster": "SnapshotIdentifier",
 };
-
-/** Common types that have an identifier but that Cloud Control cannot read. */
-export const WITHOUT_READ_HANDLER = new Set([
-  "AWS::CloudFormation::CustomResource",
-  "AWS::CloudFormation::Macro",
-  "AWS::CloudFormation::WaitCondition",
-  "AWS::CloudFormation::WaitConditionHandle",
-  "AWS::IAM::AccessKey",
-  "AWS::IAM::Policy",
-  "AWS::IAM::UserToGroupAddition",
-  "AWS::Route53::RecordSetGroup",
-  "AWS::SNS::TopicPolicy",
-  "AWS::SQS::QueuePolicy",
-]);

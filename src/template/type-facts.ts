@@ -1,11 +1,6 @@
 import { own } from "../core/data.ts";
 import type { Json, Resource } from "./template.ts";
-import {
-  HOLDS_DATA,
-  NAME_PROPERTIES,
-  SNAPSHOT_PROPERTIES,
-  WITHOUT_READ_HANDLER,
-} from "./type-corrections.ts";
+import { HOLDS_DATA, NAME_PROPERTIES, SNAPSHOT_PROPERTIES } from "./type-corrections.ts";
 import { TYPE_TABLE } from "./type-table.ts";
 
 export interface TypeFacts {
@@ -23,8 +18,6 @@ export interface TypeFacts {
   /** The properties that force one for some values. */
   mayBeReplacedBy: string[];
   deletionProtectionProperty?: string;
-  /** Cloud Control is expected to read one. It may still answer that the type is unsupported. */
-  canBeRead: boolean;
 }
 
 function columnsOf(type: string): string[] {
@@ -55,7 +48,6 @@ function readFacts(type: string): TypeFacts {
     replacedBy: listOf(always),
     mayBeReplacedBy: listOf(sometimes),
     deletionProtectionProperty: protection || undefined,
-    canBeRead: Boolean(identifiers) && !WITHOUT_READ_HANDLER.has(type),
   };
 }
 
@@ -64,6 +56,8 @@ function isSet({ Properties }: Resource, property: string): boolean {
   const value = Properties?.[property] ?? "";
   return value !== "" && JSON.stringify(value) !== '{"Ref":"AWS::NoValue"}';
 }
+
+export const isRetaining = (policy: unknown) => policy === "Retain" || policy === "RetainExceptOnCreate";
 
 /** The policy as written, which may be a function, or else CloudFormation's default for this resource. */
 export function effectiveDeletionPolicy(resource: Resource): Json {

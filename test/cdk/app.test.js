@@ -43,8 +43,8 @@ describe("choosing stacks", () => {
     [{ stacks: ["Prod/*"] }, ["Prod-Db", "Prod-Api"]],
     [{ stacks: ["Prod-Db", "N?t"] }, ["Net", "Prod-Db"]],
     [{}, "STACK_NOT_CHOSEN: The app has several stacks."],
-    [{ stacks: ["Net", "Wbe"] }, "NO_SUCH_STACK: No stack of the app matches Wbe. Did you mean Web?"],
-    [{ stacks: ["Prod"] }, "NO_SUCH_STACK: No stack of the app matches Prod. Did you mean 'Prod/*'?"],
+    [{ stacks: ["Net", "Wbe"] }, "STACK_NOT_IN_APP: No stack of the app matches Wbe. Did you mean Web?"],
+    [{ stacks: ["Prod"] }, "STACK_NOT_IN_APP: No stack of the app matches Prod. Did you mean 'Prod/*'?"],
   ])("%j gives %j", async (options, expected) => {
     expect(await chosen(options)).toEqual(expected);
   });
@@ -172,7 +172,7 @@ describe("a stack's settings", () => {
     ]);
     expect((await account.deployApp(app)).outcome).toBe("unchanged");
     expect(await account.deployApp(app, { parameters: { "D:Size": "x" } })).toMatchObject({
-      code: "NO_SUCH_STACK",
+      code: "STACK_NOT_IN_APP",
     });
   });
 

@@ -13,14 +13,12 @@ test("a database's facts come from both the specification and the corrections", 
     replacedBy: expect.arrayContaining(["StorageEncrypted"]),
     mayBeReplacedBy: expect.arrayContaining(["Engine"]),
     deletionProtectionProperty: "DeletionProtection",
-    canBeRead: true,
   });
   expect(typeFacts("AWS::ECS::Service")).toMatchObject({
     holdsData: false,
     identifiers: ["ServiceArn", "Cluster"],
   });
   expect(typeFacts("AWS::ECR::Repository").holdsData).toBe(true);
-  expect(typeFacts("AWS::IAM::Policy").canBeRead).toBe(false);
   expect(typeFacts("AWS::Route53::HostedZone").nameProperty).toBeUndefined();
 });
 
@@ -28,15 +26,12 @@ test.each(["Custom::Thing", "AWS::S3", "constructor", ""])("%j has no facts", (t
   expect(typeFacts(type)).toMatchObject({
     holdsData: false,
     supportsSnapshot: false,
-    canBeRead: false,
     identifiers: [],
   });
 });
 
 test("every corrected type is in the specification", () => {
-  const types = Object.values(corrections).flatMap((table) =>
-    table instanceof Set ? [...table] : Object.keys(table),
-  );
+  const types = Object.values(corrections).flatMap(Object.keys);
   expect(types.filter((type) => !TYPE_TABLE.includes(`\n${type}|`))).toEqual([]);
 });
 

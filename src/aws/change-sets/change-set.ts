@@ -23,7 +23,7 @@ export interface ResourceChange {
   /** `Add`, `Modify`, `Remove`, `Import`, or `Dynamic` when CloudFormation cannot tell yet. */
   action: string;
   replacement?: "True" | "False" | "Conditional";
-  /** What becomes of the old resource: `Delete`, `Retain` or `Snapshot`, after `ReplaceAnd` on a replacement. */
+  /** What becomes of a removed resource, or of the old one in a replacement: `Delete`, `Retain` or `Snapshot`. */
   policyAction?: string;
   details: ChangeDetail[];
   /** A nested stack's own change set. */

@@ -87,7 +87,7 @@ async function toResourceChange(aws: Aws, entry: Change, parentPath: string): Pr
     physicalId: change.PhysicalResourceId,
     action: change.Action ?? "Dynamic",
     replacement: change.Replacement,
-    policyAction: change.PolicyAction,
+    policyAction: change.PolicyAction?.replace("ReplaceAnd", ""),
     details: (change.Details ?? []).map((detail) => ({
       attribute: detail.Target?.Attribute ?? "",
       name: detail.Target?.Name,

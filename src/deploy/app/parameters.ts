@@ -35,7 +35,7 @@ export function checkParameters(stacks: StackArtifact[], members: Member[], give
     const { scope, key } = split(word);
     if (scope !== undefined && !names.includes(scope)) {
       const message = `The parameter ${word} is for a stack that the app does not have.${didYouMean(scope, names)}`;
-      throw invalid("NO_SUCH_STACK", message);
+      throw invalid("STACK_NOT_IN_APP", message);
     }
     if (scope !== undefined || declared.includes(key)) return [];
     const message = `No stack has a parameter ${key}, so its value is not used.${didYouMean(key, declared)}`;

@@ -89,6 +89,6 @@ function toPlannedChange(change: ResourceChange, stack: StackChange | undefined)
     action: mayReplace(change) ? replacing : (ACTIONS[change.action] ?? "unknown"),
     values: change.action === "Modify" || isSecurity ? plannedValues(change, stack) : [],
     isSecurity,
-    policy: change.policyAction?.replace("ReplaceAnd", ""),
+    policy: change.policyAction,
   };
 }

@@ -5,6 +5,7 @@ import { runAwsOperation } from "../../aws/operation.ts";
 import type { AwsOperationOptions } from "../../aws/options.ts";
 import { isBusy, isRollback, isStable } from "../../aws/stack-status.ts";
 import { type LiveStack, requireRootOf } from "../../aws/stacks.ts";
+import { distinct } from "../../core/data.ts";
 import { commandLine, type Finding } from "../../core/finding.ts";
 import type { OperationOptions } from "../../core/operation.ts";
 import { plural } from "../../core/words.ts";
@@ -121,8 +122,4 @@ async function unlessDenied(what: string, steps: () => Promise<Examination[]>): 
     const note = { code: "NOT_CHECKED", message: `${what} were not checked.`, evidence: [error.message] };
     return [{ findings: [], notes: [note] }];
   }
-}
-
-function distinct<T>(items: T[], keyOf: (item: T) => string): T[] {
-  return [...new Map(items.map((item) => [keyOf(item), item])).values()];
 }

@@ -12,7 +12,7 @@ import type { DeployInput } from "../../sources/deploy-input.ts";
 import { INLINE_LIMIT_BYTES } from "../../sources/stage-template.ts";
 import { isResourceEnabled, resolveStatic, type StaticScope } from "../../template/evaluate.ts";
 import { isExpandedByAws } from "../../template/transforms.ts";
-import { typeFacts } from "../../template/type-facts.ts";
+import { isRetaining, typeFacts } from "../../template/type-facts.ts";
 import { templateFlags } from "../engine/consent.ts";
 import type { Session } from "../engine/session.ts";
 import { smallestSendable } from "../engine/upload.ts";
@@ -78,7 +78,7 @@ function losesData(change: ResourceChange, before: StaticScope, after: StaticSco
   const scope = action === "Remove" ? before : after;
   const resource = own(scope.template.Resources, logicalId);
   const policy = action === "Remove" ? resource?.DeletionPolicy : resource?.UpdateReplacePolicy;
-  return !String(resolveStatic(policy, scope)).startsWith("Retain");
+  return !isRetaining(resolveStatic(policy, scope));
 }
 
 function requireNoOtherLoss(lost: ResourceChange[]): void {

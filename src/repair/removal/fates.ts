@@ -9,7 +9,7 @@ import { readsResource } from "../../template/dead-references.ts";
 import { resolveStatic } from "../../template/evaluate.ts";
 import { listReferences } from "../../template/references.ts";
 import type { Resource } from "../../template/template.ts";
-import { effectiveDeletionPolicy, getsSnapshot, typeFacts } from "../../template/type-facts.ts";
+import { effectiveDeletionPolicy, getsSnapshot, isRetaining, typeFacts } from "../../template/type-facts.ts";
 import type { Leaving, RemovalRecord } from "../journal/record.ts";
 
 export interface Existence {
@@ -76,7 +76,7 @@ export function fateOf(
   const policy = String(
     resolveStatic(effectiveDeletionPolicy(resource), deployed) ?? "whatever its condition chooses",
   );
-  const fits = policy === fate || (fate === "Retain" && policy === "RetainExceptOnCreate");
+  const fits = policy === fate || (fate === "Retain" && isRetaining(policy));
   return { ...leaving, fate, flippedFrom: fits ? undefined : policy };
 }
 

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { typeFacts } from "../../template/type-facts.ts";
 import { ResourceFailure } from "../provider.ts";
 import { ServiceError } from "../service-error.ts";
 import type { World } from "../world.ts";
 import type { SimulatedResource } from "./inspection.ts";
+import { canBeRead } from "./readable.ts";
 
 interface RequestInput {
   TypeName: string;
@@ -30,7 +30,7 @@ const noRequests = () => ({
 export function requireType(type: string, action: string): void {
   if (!/^AWS::\w+::\w+$/.test(type) || type === "AWS::CDK::Metadata")
     throw new ServiceError("TypeNotFoundException", `The type '${type}' cannot be found.`);
-  if (!typeFacts(type).canBeRead)
+  if (!canBeRead(type))
     throw new ServiceError(
       "UnsupportedActionException",
       `Resource type ${type} does not support ${action} action`,

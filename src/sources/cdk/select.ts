@@ -56,7 +56,7 @@ function matching(stacks: StackArtifact[], pattern: string): StackArtifact[] {
   }
   const isStage = idsOf(stacks).some((id) => id.startsWith(`${pattern}/`));
   const hint = isStage ? ` Did you mean '${pattern}/*'?` : didYouMean(pattern, idsOf(stacks));
-  throw invalid("NO_SUCH_STACK", `No stack of the app matches ${pattern}.${hint}`, {
+  throw invalid("STACK_NOT_IN_APP", `No stack of the app matches ${pattern}.${hint}`, {
     evidence: idsOf(stacks),
   });
 }

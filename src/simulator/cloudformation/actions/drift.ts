@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { own } from "../../../core/data.ts";
 import type { Json } from "../../../template/template.ts";
-import { typeFacts } from "../../../template/type-facts.ts";
+import { canBeRead } from "../../cloud-control/readable.ts";
 import { findResource } from "../../cloud-control/resources.ts";
 import { differences, textOf } from "../../cloud-control/values.ts";
 import { pageOf } from "../../paging.ts";
@@ -28,7 +28,7 @@ const READABLE_BUT_UNSUPPORTED =
   /^AWS::(S3::BucketPolicy|SecretsManager::(SecretTargetAttachment|ResourcePolicy))$/;
 
 const isSupported = (type: string) =>
-  typeFacts(type).canBeRead && type !== NESTED_STACK && !READABLE_BUT_UNSUPPORTED.test(type);
+  canBeRead(type) && type !== NESTED_STACK && !READABLE_BUT_UNSUPPORTED.test(type);
 
 function detectableStack(world: World, name: string): Stack {
   const stack = requireStack(world, name, "bracketed");

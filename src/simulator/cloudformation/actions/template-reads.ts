@@ -1,6 +1,7 @@
 import { groupBy } from "../../../core/data.ts";
 import { resourcesOf, type Template } from "../../../template/template.ts";
 import { typeFacts } from "../../../template/type-facts.ts";
+import { canBeRead } from "../../cloud-control/readable.ts";
 import { isTrue } from "../../cloud-control/values.ts";
 import type { World } from "../../world.ts";
 import { type ChangeSetAddress, requireChangeSet } from "../changes/change-set.ts";
@@ -78,7 +79,7 @@ export function GetTemplateSummary(input: TemplateInput & { StackName?: string }
     })),
     ResourceTypes: [...byType.keys()],
     ResourceIdentifierSummaries: [...byType]
-      .filter(([type]) => typeFacts(type).canBeRead)
+      .filter(([type]) => canBeRead(type))
       .map(([type, resources]) => ({
         ResourceType: type,
         LogicalResourceIds: resources.map(([logicalId]) => logicalId),

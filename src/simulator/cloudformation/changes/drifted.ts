@@ -1,5 +1,6 @@
 import { own } from "../../../core/data.ts";
 import { typeFacts } from "../../../template/type-facts.ts";
+import { canBeRead } from "../../cloud-control/readable.ts";
 import { findResource } from "../../cloud-control/resources.ts";
 import { isSame } from "../../cloud-control/values.ts";
 import type { World } from "../../world.ts";
@@ -9,8 +10,11 @@ import { NESTED_STACK, type Stack } from "../model.ts";
 export function driftedProperties(world: World, stack: Stack): Map<string, string[]> {
   const drifted = new Map<string, string[]>();
   for (const [logicalId, { planned, physicalId, properties }] of stack.resources) {
-    const { canBeRead, replacedBy } = typeFacts(planned.type);
-    const real = canBeRead && planned.type !== NESTED_STACK && findResource(world, planned.type, physicalId);
+    const { replacedBy } = typeFacts(planned.type);
+    const real =
+      canBeRead(planned.type) &&
+      planned.type !== NESTED_STACK &&
+      findResource(world, planned.type, physicalId);
     if (!real) continue;
     const differs = (name: string) => !isSame(own(properties, name), own(real.properties, name));
     drifted.set(

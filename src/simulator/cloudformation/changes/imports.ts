@@ -1,5 +1,6 @@
 import type { JsonObject } from "../../../template/template.ts";
 import { typeFacts } from "../../../template/type-facts.ts";
+import { canBeRead } from "../../cloud-control/readable.ts";
 import { absenceOf, findByIdentifier, holderOfName } from "../../cloud-control/resources.ts";
 import { asObject } from "../../cloud-control/values.ts";
 import type { World } from "../../world.ts";
@@ -23,9 +24,7 @@ export function checkImport(stack: Stack, next: Deployment, targets: ResourceToI
     const ids = targets.filter(wrong).map(({ LogicalResourceId }) => LogicalResourceId);
     if (ids.length > 0) throw validationError(message(bracketed(ids)));
   };
-  const unsupported = targets
-    .map(({ ResourceType }) => ResourceType)
-    .filter((type) => !typeFacts(type).canBeRead);
+  const unsupported = targets.map(({ ResourceType }) => ResourceType).filter((type) => !canBeRead(type));
   if (unsupported.length > 0)
     throw validationError(
       `The following resource types are not supported for resource import: ${unsupported.join(",")}`,
