@@ -76,7 +76,16 @@ describe("profiles", () => {
   test("a profile that does not exist is not replaced by other credentials", async () => {
     expect(
       await whoAmI({ ...(await useSimulator()).env, ...configOf(PROFILES) }, { profile: "relaese" }),
-    ).toBe("NO_CREDENTIALS");
+    ).toBe("NO_SUCH_PROFILE");
+  });
+
+  test("nor by the role of the container that it runs in", async () => {
+    const keys = { AccessKeyId: "a", SecretAccessKey: "b", Token: "c", Expiration: "2999-01-01T00:00:00Z" };
+    const port = await listen(createServer((_, response) => response.end(JSON.stringify(keys))));
+    const role = { AWS_CONTAINER_CREDENTIALS_FULL_URI: `http://127.0.0.1:${port}` };
+    const env = { ...(await useSimulator()).env, ...configOf(PROFILES), ...NO_KEYS, ...role };
+    expect(await whoAmI(env)).toMatch(/^arn:/);
+    expect(await whoAmI({ ...env, AWS_PROFILE: "relaese" })).toBe("NO_SUCH_PROFILE");
   });
 
   test("an SSO session is exchanged through the proxy, and an expired one is one line", async () => {

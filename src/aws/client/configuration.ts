@@ -1,9 +1,10 @@
 import { CloudFormationClient } from "@aws-sdk/client-cloudformation";
 import { fromEnv } from "@aws-sdk/credential-provider-env";
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
-import { loadConfig } from "@smithy/core/config";
+import { loadConfig, parseKnownFiles } from "@smithy/core/config";
 import { invalid } from "../../core/errors.ts";
 import type { Question } from "../../core/operation.ts";
+import { didYouMean } from "../../core/words.ts";
 import type { AwsOptions } from "../options.ts";
 import { Transport } from "./transport.ts";
 
@@ -34,20 +35,23 @@ export async function configure(options: ConnectOptions, signal: AbortSignal) {
     region: given,
     profile,
     requestHandler,
-    credentials: options.credentials ?? findCredentials(options, { requestHandler }),
+    credentials: options.credentials ?? (await findCredentials(options, { requestHandler })),
   });
   const region = await config.region().catch((cause: unknown) => {
     const remedy = "Pass --region, set AWS_REGION, or give the profile a region.";
     throw invalid("NO_REGION", given ? `${given} is not a region.` : "No region is set.", { remedy, cause });
   });
   const endpoint = options.endpointUrl ?? (await setting("AWS_ENDPOINT_URL", "endpoint_url"));
+  if (endpoint && !(/^https?:/i.test(endpoint) && URL.canParse(endpoint)))
+    throw invalid("BAD_USAGE", "The endpoint that is set is not a URL that starts with http:// or https://.");
   const hasCustomEndpoint = Boolean(endpoint || process.env.AWS_ENDPOINT_URL_S3);
   return { region, credentials: config.credentials, transport, hasCustomEndpoint };
 }
 
-function findCredentials({ profile, ask }: ConnectOptions, clientConfig: object) {
+async function findCredentials({ profile, ask }: ConnectOptions, clientConfig: object) {
   // The SDK lets AWS_PROFILE beat keys in the environment and the AWS CLI does not, which could be another account.
   if (!profile && process.env.AWS_ACCESS_KEY_ID && process.env.AWS_SECRET_ACCESS_KEY) return fromEnv();
+  await requireProfile(profile || process.env.AWS_PROFILE);
   async function mfaCodeProvider(device: string): Promise<string> {
     const finding = {
       code: "MFA_NEEDED",
@@ -61,4 +65,14 @@ function findCredentials({ profile, ask }: ConnectOptions, clientConfig: object)
   // Without a logger it prints a long warning whenever a named profile beats keys in the environment.
   const logger = { debug() {}, info() {}, warn() {}, error() {} };
   return defaultProvider({ profile, clientConfig, mfaCodeProvider, logger });
+}
+
+/** The SDK passes over a profile that does not exist, and would go on to act as the machine's own role. */
+async function requireProfile(profile: string | undefined): Promise<void> {
+  if (!profile || profile === "default") return;
+  const known = Object.keys(await parseKnownFiles({}));
+  if (known.includes(profile)) return;
+  throw invalid("NO_SUCH_PROFILE", `There is no AWS profile ${profile}.${didYouMean(profile, known)}`, {
+    remedy: "Check --profile and AWS_PROFILE.",
+  });
 }
