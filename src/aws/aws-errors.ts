@@ -45,8 +45,10 @@ export const isMissingStack = (error: unknown) => isAwsError(error, "ValidationE
 
 /** Whether AWS turned the one and only try of a call down, so that it surely had no effect. */
 export function wasRejected(error: unknown): boolean {
-  const status = metadataOf(error)?.httpStatusCode ?? 0;
+  const status = httpStatusOf(error);
   return status >= 400 && status < 500 && !wasRetried(error);
 }
+
+export const httpStatusOf = (error: unknown) => metadataOf(error)?.httpStatusCode ?? 0;
 
 const metadataOf = (error: unknown) => (error as Partial<MetadataBearer> | undefined)?.$metadata;

@@ -1,11 +1,16 @@
 import { failed, interrupted, invalid, messageOf, StackwrightError, systemCodeOf } from "../core/errors.ts";
 import type { Advice } from "../core/finding.ts";
-import { actionOf, isAccessDenied, wasRejected } from "./aws-errors.ts";
+import { actionOf, httpStatusOf, isAccessDenied, wasRejected } from "./aws-errors.ts";
 
 const NO_CREDENTIALS = /^(CredentialsProviderError|TokenProviderError)$/;
 const BAD_CREDENTIALS =
   /^(ExpiredToken|InvalidClientTokenId|UnrecognizedClient|InvalidAccessKeyId|SignatureDoesNotMatch|InvalidSignature)/;
 const SIGN_IN = "Sign in again (for SSO: aws sso login), or pass --profile.";
+
+const unreachable = (message: string) =>
+  failed("AWS_UNREACHABLE", message, {
+    remedy: "Check the network, the region, and any proxy or endpoint that is set.",
+  });
 
 /** Turns whatever a step threw into the one error class. */
 export function explainError(error: unknown, signal: AbortSignal): StackwrightError {
@@ -36,11 +41,10 @@ export function explainError(error: unknown, signal: AbortSignal): StackwrightEr
     });
   }
   const systemCode = systemCodeOf(error);
-  if (systemCode || name === "TimeoutError") {
-    return failed("AWS_UNREACHABLE", `${action} got no answer: ${message || systemCode}`, {
-      remedy: "Check the network, the region, and any proxy or endpoint that is set.",
-    });
-  }
+  if (systemCode || name === "TimeoutError")
+    return unreachable(`${action} got no answer: ${message || systemCode}`);
+  if (message.includes("Deserialization error"))
+    return unreachable(`${action} got an answer that is not AWS's, with HTTP status ${httpStatusOf(error)}.`);
   return failed("AWS_ERROR", `${action} failed with ${name}: ${message}`);
 }
 

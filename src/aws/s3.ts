@@ -1,4 +1,5 @@
 import { HeadObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
+import { invalid } from "../core/errors.ts";
 import { ignoring, isAwsError } from "./aws-errors.ts";
 import type { Aws } from "./client/connection.ts";
 
@@ -24,7 +25,15 @@ export async function uploadOnce(aws: Aws, { bucket, key, body, kmsKeyId, force 
     ServerSideEncryption: kmsKeyId ? "aws:kms" : "AES256",
     SSEKMSKeyId: kmsKeyId,
   } as const;
-  await s3Of(aws).send(new PutObjectCommand({ ...object, ...encryption, Body: await body() }));
+  const command = new PutObjectCommand({ ...object, ...encryption, Body: await body() });
+  try {
+    await s3Of(aws).send(command);
+  } catch (error) {
+    if (!isAwsError(error, "NoSuchBucket")) throw error;
+    throw invalid("NO_SUCH_BUCKET", `There is no bucket ${bucket} to upload to.`, {
+      remedy: "Check --s3-bucket, or create the bucket.",
+    });
+  }
 }
 
 /** The address by which CloudFormation reads an object, in this region's partition. */

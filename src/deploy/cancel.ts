@@ -23,7 +23,9 @@ export function cancel(options: StackOptions): Promise<StackResult> {
     requireRoot(stack);
     if (stack.status === "UPDATE_IN_PROGRESS") {
       emit({ type: "cancelling", stack: stack.name, reason: "you asked for it" });
-      if (!(await cancelUpdate(aws, stack.id))) throw nothingToCancel(aws, await requireStack(aws, stack.id));
+      // The update may have failed, or someone else cancelled it, a moment ago.
+      const now = (await cancelUpdate(aws, stack.id)) ? undefined : await requireStack(aws, stack.id);
+      if (now && !now.status.startsWith("UPDATE_ROLLBACK")) throw nothingToCancel(aws, now);
     } else if (!isBusy(stack.status) || !stack.status.startsWith("UPDATE_ROLLBACK")) {
       throw nothingToCancel(aws, stack);
     }

@@ -1,26 +1,22 @@
 import type { Context } from "../aws/operation.ts";
 import { refused } from "../core/errors.ts";
 import type { Advice, Finding } from "../core/finding.ts";
-import { plural } from "../core/words.ts";
-import { type DataLoss, describeLoss } from "../diagnosis/data-loss.ts";
+import { didYouMean, plural } from "../core/words.ts";
+import { type DataLoss, describeLoss, unnamed } from "../diagnosis/data-loss.ts";
 
-function dataLossFinding(stack: string, losses: DataLoss[]): Finding {
-  return {
-    code: "DATA_LOSS",
-    message: `This can destroy the data in ${plural(losses.length, "resource")} of ${stack}.`,
-    evidence: losses.map(describeLoss),
-  };
+export const YES = ["y", "Y", "yes"];
+
+interface Consent {
+  finding: Finding;
+  prompt: string;
+  accepts: string[];
+  advice: Advice;
 }
 
 /** Asks the person, and refuses with `advice` when there is nobody to ask. */
 export async function requireConsent(
   { ask }: Pick<Context<never>, "ask">,
-  {
-    finding,
-    prompt,
-    accepts,
-    advice,
-  }: { finding: Finding; prompt: string; accepts: string[]; advice: Advice },
+  { finding, prompt, accepts, advice }: Consent,
 ): Promise<void> {
   const { code, message, evidence } = finding;
   if (!ask) throw refused(code, `${message} Nothing was changed.`, { evidence, ...advice });
@@ -29,17 +25,34 @@ export async function requireConsent(
     throw refused("DECLINED", "That was not a yes. Nothing was changed.", advice);
 }
 
-export function requireDataLossConsent(
+/** The stacks of an app often share logical ids, so there a name holds its stack: consent must not pass to another. */
+export function allowanceFlags(stack: string, losses: DataLoss[], isOfApp = false): string[] {
+  const names = losses.map(({ path }) => (isOfApp ? `${stack}/${path}` : path));
+  return names.length > 0 ? ["--allow-data-loss", ...names] : [];
+}
+
+/** The data-loss guard. It asks about the losses that `allowDataLoss` does not name, and gives whether it did. */
+export async function guardData(
   context: Context<never>,
   stack: string,
   losses: DataLoss[],
-  advice: Advice,
-) {
+  { allowDataLoss = [], advice }: { allowDataLoss?: string[]; advice: Advice },
+): Promise<boolean> {
+  const unallowed = unnamed(losses, allowDataLoss);
+  if (unallowed.length === 0) return false;
+  const meant = unallowed.flatMap(({ path }) => [path, path.slice(path.lastIndexOf("/") + 1)]);
+  const slips = allowDataLoss
+    .filter((name) => unnamed(losses, [name]).length === losses.length && !meant.includes(name))
+    .flatMap((name) => {
+      const hint = didYouMean(name, meant);
+      return hint ? `--allow-data-loss ${name} names nothing that is at risk here.${hint}` : [];
+    });
+  const finding = {
+    code: "DATA_LOSS",
+    message: `This can destroy the data in ${plural(unallowed.length, "resource")} of ${stack}.`,
+    evidence: [...unallowed.map(describeLoss), ...slips],
+  };
   const prompt = `To accept this, type the stack's name (${stack}):`;
-  return requireConsent(context, {
-    finding: dataLossFinding(stack, losses),
-    prompt,
-    accepts: [stack],
-    advice,
-  });
+  await requireConsent(context, { finding, prompt, accepts: [stack], advice });
+  return true;
 }

@@ -14,7 +14,7 @@ import { revertDrift } from "./stack/revert-drift.ts";
 /** Creates or updates a stack through a change set, and follows it and its ECS rollouts to the end. */
 export async function deploy(options: DeployOptions): Promise<StackResult> {
   const isForReview = options.execute === false;
-  const writeOutputs = outputsWriter(isForReview ? undefined : options.outputsFile);
+  const writeOutputs = outputsWriter(isForReview ? undefined : options.outputsFile, options.onEvent);
   const result = await pursue(options, isForReview ? "review" : "execute");
   writeOutputs([result]);
   if (result.outcome !== "unchanged" || !options.failIfUnchanged) return result;

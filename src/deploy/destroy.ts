@@ -7,9 +7,9 @@ import { isBusy } from "../aws/stack-status.ts";
 import { findStack, type LiveStack, listImporters, noSuchStack } from "../aws/stacks.ts";
 import { refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
-import { type DataLoss, lossesOfDeleting, unnamed } from "../diagnosis/data-loss.ts";
+import { type DataLoss, lossesOfDeleting } from "../diagnosis/data-loss.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
-import { requireConsent, requireDataLossConsent } from "./consent.ts";
+import { allowanceFlags, guardData, requireConsent, YES } from "./consent.ts";
 import type { StackResult } from "./events.ts";
 import { conclude } from "./follow/conclude.ts";
 import { followMarked, type StackContext, whileStackRuns } from "./follow/follow.ts";
@@ -63,25 +63,18 @@ export async function guardDeletion(
     lossesOfDeleting(aws, stack),
     requireNoImporters(aws, stack, goingFirst),
   ]);
-  const unallowed = unnamed(losses, options.allowDataLoss ?? []);
-  const paths = losses.map(({ path }) => (options.isOfApp ? `${stack.name}/${path}` : path));
-  const flags = [...(paths.length > 0 ? ["--allow-data-loss", ...paths] : []), "--yes"];
+  const flags = [...allowanceFlags(stack.name, losses, options.isOfApp), "--yes"];
   // An app's stacks go in order, which a command for this one alone would not keep.
   const advice = options.isOfApp
-    ? advise(`To go ahead, add: ${flags.join(" ")}`)
+    ? advise(`For ${stack.name} to go, add: ${flags.join(" ")}`)
     : advise("To go ahead:", aws.command("destroy", stack.name, ...flags));
-  if (unallowed.length > 0) await requireDataLossConsent(context, stack.name, unallowed, advice);
-  else if (!options.yes) {
+  const wasAsked = await guardData(context, stack.name, losses, { ...options, advice });
+  if (!wasAsked && !options.yes) {
     const finding = {
       code: "CONSENT_NEEDED",
       message: `This deletes ${stack.name} and the resources in it.`,
     };
-    await requireConsent(context, {
-      finding,
-      prompt: "Delete it? [y/N]",
-      accepts: ["y", "Y", "yes"],
-      advice,
-    });
+    await requireConsent(context, { finding, prompt: "Delete it? [y/N]", accepts: YES, advice });
   }
   // Consent was for the stack as it was shown, and a person may have taken a while to give it.
   await requireSameStack(aws, stack);

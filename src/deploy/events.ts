@@ -1,7 +1,7 @@
 import type { ResourceEvent } from "../aws/events/resource-event.ts";
 import type { TargetEvent } from "../aws/identity.ts";
 import type { ErrorOutcome } from "../core/errors.ts";
-import type { Finding } from "../core/finding.ts";
+import type { Command, Finding } from "../core/finding.ts";
 import type { NoticeEvent } from "../core/operation.ts";
 import type { ResourceFact } from "../diagnosis/operation-summary.ts";
 import type { EcsEvent, EcsVerdict } from "../ecs/events.ts";
@@ -46,9 +46,13 @@ export interface StackReport {
 export interface StackResult extends Partial<StackReport> {
   outcome: "succeeded" | "unchanged";
   stack: string;
+  /** Each is whole. One that holds a secret is not here, and is named in `secretOutputs`. */
   outputs?: Record<string, string>;
+  secretOutputs?: string[];
   /** Set when a change set was left for review instead of being executed. */
   changeSetId?: string;
+  /** The command that executes it. */
+  commands?: Command[];
   /** Set when nothing was executed. */
   plan?: Plan;
 }

@@ -54,7 +54,7 @@ interface DeployChoices extends ExecutionOptions {
    * @default what `cdk.json` says for an app, and otherwise "never"
    */
   requireApproval?: ApprovalLevel;
-  /** Gets `{ "Stack": { "Output": "value" } }`. */
+  /** Gets `{ "Stack": { "Output": "value" } }`, without the outputs that hold a secret. */
   outputsFile?: string;
 }
 

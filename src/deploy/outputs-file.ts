@@ -1,12 +1,16 @@
 import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { failed, invalid, messageOf } from "../core/errors.ts";
+import { MASK } from "../core/mask.ts";
+import { namesAnd } from "../core/words.ts";
 import { filePathOf } from "../sources/file-path.ts";
-
-type Outputs = Array<{ stack: string; outputs?: Record<string, string> }>;
+import type { StackEnding, StackEvent, StackResult } from "./events.ts";
 
 /** Checks the place before anything is deployed, and gives what writes there in the CDK CLI's format. */
-export function outputsWriter(file: string | undefined): (stacks: Outputs) => void {
+export function outputsWriter(
+  file: string | undefined,
+  onEvent: ((event: StackEvent) => void) | undefined,
+): (stacks: StackEnding[]) => void {
   if (file === undefined) return () => {};
   const path = filePathOf(file);
   try {
@@ -18,14 +22,30 @@ export function outputsWriter(file: string | undefined): (stacks: Outputs) => vo
     throw invalid("OUTPUTS_UNWRITABLE", `Cannot write the outputs to ${path}: ${messageOf(error)}.`);
   }
   return (stacks) => {
-    const entries = stacks.flatMap(({ stack, outputs }) => (outputs ? [[stack, outputs]] : []));
+    const finished = stacks.flatMap((ending) => ("outputs" in ending ? wholeOutputs(ending) : []));
+    for (const { stack, secretOutputs } of finished) {
+      if (secretOutputs.length === 0) continue;
+      onEvent?.({
+        type: "notice",
+        stack,
+        code: "OUTPUTS_WITHHELD",
+        message: `${namesAnd(secretOutputs, "holds a secret, and is", "hold secrets, and are")} left out of ${path}.`,
+        remedy: "A step that needs such an output can read it with aws cloudformation describe-stacks.",
+      });
+    }
+    const byStack = Object.fromEntries(finished.map(({ stack, outputs }) => [stack, outputs]));
     try {
-      writeFileSync(path, `${JSON.stringify(Object.fromEntries(entries), null, 2)}\n`);
+      writeFileSync(path, `${JSON.stringify(byStack, null, 2)}\n`);
     } catch (error) {
-      throw failed(
-        "OUTPUTS_UNWRITABLE",
-        `The deploy is over, but its outputs are not in ${path}: ${messageOf(error)}.`,
-      );
+      const message = `The deploy is over, but its outputs are not in ${path}: ${messageOf(error)}.`;
+      throw failed("OUTPUTS_UNWRITABLE", message);
     }
   };
+}
+
+/** A secret that came to light in a later stack of the app has since been masked in this one's outputs too. */
+function wholeOutputs({ stack, outputs = {}, secretOutputs = [] }: StackResult) {
+  const masked = Object.keys(outputs).filter((key) => outputs[key]?.includes(MASK));
+  const whole = Object.entries(outputs).filter(([key]) => !masked.includes(key));
+  return { stack, outputs: Object.fromEntries(whole), secretOutputs: [...secretOutputs, ...masked] };
 }

@@ -3,6 +3,7 @@ import { runAwsOperation } from "../aws/operation.ts";
 import { IN_REVIEW } from "../aws/stack-status.ts";
 import { requireStack } from "../aws/stacks.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
+import { stuckFinding } from "../diagnosis/way-out.ts";
 import type { StackResult } from "./events.ts";
 import { conclude } from "./follow/conclude.ts";
 import { follow, whileStackRuns } from "./follow/follow.ts";
@@ -19,9 +20,10 @@ export function watch(options: StackOptions): Promise<StackResult> {
         stack.status === IN_REVIEW ? undefined : currentOperation(context, stack),
         learnLiveSecrets(context, stack),
       ]);
-      if (!operation)
-        return { outcome: "unchanged", stack: stack.name, stackId: stack.id, status: stack.status };
-      return { outcome: "succeeded", ...conclude(context, await follow(context, operation)) };
+      if (operation) return { outcome: "succeeded", ...conclude(context, await follow(context, operation)) };
+      const stuck = stuckFinding(context.aws, stack);
+      if (stuck) context.emit({ type: "notice", stack: stack.name, ...stuck });
+      return { outcome: "unchanged", stack: stack.name, stackId: stack.id, status: stack.status };
     });
   });
 }

@@ -57,10 +57,15 @@ export function learnFromOutputs(masker: Masker, stack: LiveStack, template: Tem
   for (const { key, value } of stack.outputs) if (revealsSecret(template, key)) masker.add(value);
 }
 
-export function safeOutputs(stack: LiveStack, template: Template | undefined): Record<string, string> {
+/** An output that holds a secret is only named. With a mask in it, it would pass for a value that works. */
+export function safeOutputs(masker: Masker, stack: LiveStack, template: Template | undefined) {
+  if (template) learnFromOutputs(masker, stack, template);
   const hasSecrets = stack.parameters.some(({ value }) => value === MASK);
-  const isSafe = (key: string) => (template ? !revealsSecret(template, key) : !hasSecrets);
-  return Object.fromEntries(stack.outputs.map(({ key, value }) => [key, isSafe(key) ? value : MASK]));
+  const isSafe = ({ key, value }: LiveStack["outputs"][number]) =>
+    !(template ? revealsSecret(template, key) : hasSecrets) && !masker.mask(value).includes(MASK);
+  const secretOutputs = stack.outputs.filter((output) => !isSafe(output)).map(({ key }) => key);
+  const outputs = Object.fromEntries(stack.outputs.filter(isSafe).map(({ key, value }) => [key, value]));
+  return { outputs, ...(secretOutputs.length > 0 && { secretOutputs }) };
 }
 
 const revealsSecret = (template: Template, output: string) =>

@@ -1,5 +1,6 @@
 import type { Aws } from "../aws/client/connection.ts";
 import type { Finding } from "../core/finding.ts";
+import type { Path } from "../template/syntax.ts";
 import type { Template } from "../template/template.ts";
 import type { StackSettings, UploadSettings } from "./settings.ts";
 
@@ -8,6 +9,8 @@ export interface DeployInput extends StackSettings, UploadSettings {
   stackName: string;
   body: string;
   template: Template;
+  /** The file, line and column at which a part of the template was written. */
+  placeOf?(path: Path): string;
   /** The nested templates, at any depth, whose object is named by a hash of its content, by that name. */
   nestedTemplates?: ReadonlyMap<string, Template>;
   terminationProtection?: boolean;

@@ -41,12 +41,18 @@ function readOrExplain<T>(flag: string, read: () => T): T {
   }
 }
 
+/** How `create-stack` and `update-stack` take these flags. Split at its first `=`, it would set the wrong key. */
+const SHORTHAND = /^(Parameter)?Key=[^,]*,(\1Value|UsePreviousValue)=/;
+
 function pairsOfWords(flag: string, words: readonly string[]): Pair[] {
-  return words.map((word, index) =>
-    splitPair(word, (cause) =>
-      argumentError(`Word ${index + 1} of ${flag} ${cause} Quote a value that holds spaces.`),
-    ),
-  );
+  return words.map((word, index) => {
+    const reject = (cause: string) => argumentError(`Word ${index + 1} of ${flag} ${cause}`);
+    if (SHORTHAND.test(word)) throw reject("is in the form that create-stack takes. Write Name=Value.");
+    const hint = /\.json$/i.test(word)
+      ? "Write file:// before a file's path."
+      : "Quote a value that holds spaces.";
+    return splitPair(word, (cause) => reject(`${cause} ${hint}`));
+  });
 }
 
 /** The JSON shape that both flags take: `["Key=Value"]`. */

@@ -2,7 +2,7 @@ import { invalid } from "../core/errors.ts";
 import { readText } from "../core/read-text.ts";
 import { findFaults } from "../template/check.ts";
 import { placeAt, readDocument, templateOf } from "../template/parse.ts";
-import { MAX_LENGTH } from "../template/syntax.ts";
+import { MAX_LENGTH, type Path } from "../template/syntax.ts";
 import type { Template } from "../template/template.ts";
 import { filePathOf } from "./file-path.ts";
 
@@ -12,7 +12,11 @@ export interface TemplateSource {
   template: Template;
 }
 
-export interface TemplateFile extends TemplateSource {
+interface WrittenTemplate extends TemplateSource {
+  placeOf(path: Path): string;
+}
+
+export interface TemplateFile extends WrittenTemplate {
   path: string;
 }
 
@@ -24,12 +28,13 @@ export function readTemplateFile(argument: string): TemplateFile {
 }
 
 /** Parses a template and rejects what CloudFormation is certain to reject, with the place of each fault. */
-export function templateFromBody(body: string, source = "template"): TemplateSource {
+export function templateFromBody(body: string, source = "template"): WrittenTemplate {
   const document = readDocument({ text: body, name: source });
   const template = templateOf(document);
+  const placeOf = (path: Path) => placeAt(document, path);
   const [first, ...others] = findFaults(template, MAX_FAULTS_SHOWN).map(
-    ({ path, cause }) => `${placeAt(document, path)}: ${cause}`,
+    ({ path, cause }) => `${placeOf(path)}: ${cause}`,
   );
   if (first) throw invalid("TEMPLATE_INVALID", first, others.length > 0 ? { evidence: others } : {});
-  return { body: document.source.text, template };
+  return { body: document.source.text, template, placeOf };
 }

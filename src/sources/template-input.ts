@@ -16,11 +16,22 @@ export interface TemplateOptions extends StackSettings, UploadSettings {
 
 /** A template with its local paths replaced by where `publish` will put them. It makes no call. */
 export async function readTemplateInput(aws: Aws, options: TemplateOptions): Promise<DeployInput> {
-  const { stackName, templateFile, templateBody = "" } = options;
+  const { stackName, templateFile, templateBody = "", s3Bucket } = options;
   if (!stackName) throw invalid("BAD_USAGE", "Name the stack with --stack-name.");
   if (!isArn(stackName) && !/^[A-Za-z][A-Za-z0-9-]{0,127}$/.test(stackName)) {
     const rule = "a letter, then up to 127 letters, digits and hyphens";
     throw invalid("BAD_STACK_NAME", `${JSON.stringify(stackName)} is not a stack name, which is ${rule}.`);
+  }
+  if (s3Bucket && !/^[\w.-]{3,255}$/.test(s3Bucket)) {
+    throw invalid("BAD_USAGE", `${JSON.stringify(s3Bucket)} is not a bucket's name.`, {
+      remedy: "Give --s3-bucket the name alone, without s3://. A folder goes in --s3-prefix.",
+    });
+  }
+  for (const [key, value] of [options.parameters, options.tags].flatMap((given) =>
+    Object.entries(given ?? {}),
+  )) {
+    if (value !== undefined && typeof value !== "string")
+      throw invalid("KEY_VALUES_INVALID", `The value of ${key} must be a string.`);
   }
   const source =
     templateFile === undefined

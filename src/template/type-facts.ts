@@ -25,6 +25,8 @@ function columnsOf(type: string): string[] {
   return start < 0 ? [] : TYPE_TABLE.slice(start, TYPE_TABLE.indexOf("\n", start + 1)).split("|");
 }
 
+export const knownTypes = (): string[] => TYPE_TABLE.match(/^[^|\n]+/gm) ?? [];
+
 const listOf = (column: string | undefined) => (column ? column.split(",") : []);
 
 const known = new Map<string, Readonly<TypeFacts>>();

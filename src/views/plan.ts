@@ -3,7 +3,7 @@ import type { Plan, PlannedChange } from "../deploy/stack/plan-summary.ts";
 import { describeLoss } from "../diagnosis/data-loss.ts";
 import type { PlannedValue } from "../diagnosis/reports.ts";
 import type { Style } from "./terminal.ts";
-import { changeLines } from "./values.ts";
+import { changeLines, fullNameOf } from "./values.ts";
 
 const ACTIONS = {
   add: { mark: "+", colour: "green", words: "to add" },
@@ -42,7 +42,7 @@ function resourceLines(
   const { mark, colour } = ACTIONS[action];
   const fate = own(FATES, policy);
   return [
-    `  ${style[colour](`${mark} ${constructPath ? `${constructPath} [${path}]` : path}`)} ${style.dim(resourceType)}${fate ? ` (${fate})` : ""}`,
+    `  ${style[colour](`${mark} ${fullNameOf({ path, constructPath })}`)} ${style.dim(resourceType)}${fate ? ` (${fate})` : ""}`,
     ...values
       .flatMap((value) => changeLines({ ...value, note: noteOn(value, style) }, style))
       .map((line) => `      ${line}`),

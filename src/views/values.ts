@@ -73,3 +73,11 @@ function shortened(lines: string[]): string[] {
   const rest = lines.length - MOST_LINES;
   return rest > 1 ? [...lines.slice(0, MOST_LINES), `… ${rest} more lines, all in --json`] : lines;
 }
+
+export interface Named {
+  path: string;
+  constructPath?: string;
+}
+
+export const fullNameOf = ({ path, constructPath }: Named) =>
+  constructPath ? `${constructPath} [${path}]` : path;

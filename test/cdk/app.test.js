@@ -1,6 +1,8 @@
+import { once } from "node:events";
 import { cpSync, existsSync, readFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { runAwsOperation } from "../../src/aws/operation.ts";
 import { readAppStack } from "../../src/sources/cdk/app.ts";
 import { runCli } from "../support/cli.js";
@@ -259,6 +261,24 @@ describe("a folder with cdk.json", () => {
     const context = JSON.parse(overflow ? fs.readFileSync(overflow) : CDK_CONTEXT_JSON);
     fs.writeFileSync("seen.json", JSON.stringify({ context, CDK_DEFAULT_ACCOUNT, CDK_DEFAULT_REGION }));
     console.log("not JSON");`;
+  test("an interrupt ends the app, not only the shell that runs it", async () => {
+    const account = await useApps();
+    const server = createServer();
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => server.close());
+    const cwd = tempFolder({
+      "app.js": `require("node:net").connect(${server.address().port}, "127.0.0.1");`,
+      "cdk.json": { app: "node app.js && true" },
+    });
+    const leaving = new AbortController();
+    const deploying = account.call("deployApp", { cwd, stackName: undefined, signal: leaving.signal });
+    const [app] = await once(server, "connection");
+    onTestFinished(() => app.destroy());
+    leaving.abort();
+    await once(app.resume(), "close");
+    expect((await deploying).outcome).toBe("interrupted");
+  });
+
   function project(settings) {
     const cwd = tempFolder({ "app.js": APP, "cdk.json": { app: "node app.js", ...settings } });
     writeFiles(join(cwd, "ready"), assemblyFiles({ A: plain() }));

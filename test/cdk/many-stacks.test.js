@@ -208,7 +208,7 @@ describe("destroying an app", () => {
       outcome: "refused",
       code: "DATA_LOSS",
       evidence: [expect.stringMatching(/^Data\/\w+ \[Orders\] /)],
-      remedy: "To go ahead, add: --allow-data-loss Data/Orders --yes",
+      remedy: "For Data to go, add: --allow-data-loss Data/Orders --yes",
     });
     expect(await account.destroyApp(app, { allowDataLoss: ["Orders"] })).toMatchObject({
       code: "CONSENT_NEEDED",

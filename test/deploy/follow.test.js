@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { followDelayMs } from "../../src/deploy/follow/pace.ts";
 import { fastClock } from "../support/clock.js";
+import { useFaultProxy } from "../support/simulator.js";
 import { topic, useAccount } from "../support/stacks.js";
 
 const topics = (DisplayName, ...ids) => ({
@@ -192,4 +193,21 @@ test("past its first seconds an operation at work is read under once a second fo
     fc.property(activity, (now) => followDelayMs(now) / now.stacksRead > 1_000),
     { seed: 1 },
   );
+});
+
+test("a cancel that someone else's beat by a moment follows the rollback", async () => {
+  const aws = await useAccount();
+  const named = (DisplayName) => ({ Resources: { Slow: topic({ DisplayName }) } });
+  await aws.deploy(named("a"));
+  aws.setScenario({ resources: { Slow: { hang: ["update"] } } });
+  const deploying = aws.deploy(named("b"));
+  await deploying.seen(({ path }) => path === "Slow");
+  const proxy = await useFaultProxy(aws, {
+    async before({ action }) {
+      if (action === "CancelUpdateStack") await aws.cloudFormation.cancelUpdateStack({ StackName: "shop" });
+    },
+  });
+  const cancelled = await aws.call("cancel", { endpointUrl: proxy.url });
+  expect(cancelled).toMatchObject({ outcome: "succeeded", status: "UPDATE_ROLLBACK_COMPLETE" });
+  await deploying;
 });

@@ -136,3 +136,14 @@ test("a stack that was never deployed, and a page that cannot be written, are na
   const { code, stderr } = await runCli(["timeline", "shop", "--html", tempFolder()], { env: account.env });
   expect([code, stderr]).toEqual([2, expect.stringContaining("PAGE_UNWRITABLE")]);
 });
+
+test("a CDK stack's resources are shown by construct", async () => {
+  const account = await useAccount();
+  const Metadata = { "aws:cdk:path": "Shop/Orders/Alerts/Resource" };
+  await account.deploy({ Resources: { OrdersAlerts1A2B: topic({}, { Metadata }) } });
+  const result = await account.call("timeline");
+  expect(result.resources).toMatchObject([{ path: "OrdersAlerts1A2B", constructPath: "Shop/Orders/Alerts" }]);
+  const chart = chartLines(result, 100, plain).join("\n");
+  expect(chart).toMatch(/^\* Orders\/Alerts +[█ ]/m);
+  expect(chart).toContain("Shop/Orders/Alerts [OrdersAlerts1A2B] created");
+});

@@ -65,3 +65,12 @@ test.each(["A=hunter2\n", "A: hunter2\n", ""])("a file holding %j is rejected as
 test("tags as objects are rejected with the shape that works", () => {
   expect(() => readTags(['[{"Key":"A","Value":"1"}]'])).toThrow('["Team=shop"]');
 });
+
+test.each([
+  [readParameterOverrides, "ParameterKey=Size,ParameterValue=7", "Write Name=Value"],
+  [readParameterOverrides, "ParameterKey=Size,UsePreviousValue=true", "Write Name=Value"],
+  [readTags, "Key=team,Value=shop", "Write Name=Value"],
+  [readParameterOverrides, "prod.json", "file://"],
+])("a word in another command's form is explained (%#)", (read, word, advice) => {
+  expect(errorOf(() => read([word])).message).toContain(advice);
+});

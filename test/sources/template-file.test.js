@@ -14,6 +14,7 @@ test.each([
   const path = tempFile("app.yaml", content);
   expect(readTemplateFile(path)).toEqual({
     path,
+    placeOf: expect.any(Function),
     body: BODY,
     template: { Resources: { Café: { Type: "T" } } },
   });

@@ -43,6 +43,7 @@ async function pursue(given: DeployAppOptions, goal: DeployPolicy["goal"]): Prom
   };
   const writeOutputs = outputsWriter(
     goal === "execute" ? (given.outputsFile ?? project?.outputsFile) : undefined,
+    given.onEvent,
   );
   const result = await runAwsOperation(options, async (context: StackContext) => {
     const { session, assembly } = await openApp(context, options, project);

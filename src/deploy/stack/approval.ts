@@ -6,7 +6,7 @@ import type { DeployInput } from "../../sources/deploy-input.ts";
 import { addressedTemplate } from "../../sources/nested.ts";
 import type { ApprovalLevel } from "../../sources/settings.ts";
 import { type Resource, resourcesOf } from "../../template/template.ts";
-import { requireConsent } from "../consent.ts";
+import { requireConsent, YES } from "../consent.ts";
 import { isSecurityRelevant, type Plan, type PlannedChange } from "./plan-summary.ts";
 
 /** The CDK's `requireApproval`. `broadening` asks about every new or edited grant, even one that narrows. */
@@ -26,7 +26,7 @@ export async function requireApproval(
       evidence: granting.map(({ action, path, resourceType }) => `${path} (${resourceType}): ${action}`),
     },
     prompt: `Deploy ${input.stackName}? [y/N]`,
-    accepts: ["y", "Y", "yes"],
+    accepts: YES,
     advice: advise("Review the plan, then approve it on a terminal or add: --require-approval never"),
   });
 }

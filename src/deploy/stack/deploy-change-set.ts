@@ -9,7 +9,7 @@ import { invalid, refused } from "../../core/errors.ts";
 import { learnLiveSecrets } from "../../diagnosis/secrets.ts";
 import type { StackResult } from "../events.ts";
 import type { StackContext } from "../follow/follow.ts";
-import { executeAndFollow, guardPlan, succeeded } from "./execute.ts";
+import { executeAndFollow, guardPlan, leftForReview, succeeded } from "./execute.ts";
 import type { DeployPolicy } from "./policy.ts";
 import { requireDeployable } from "./prepare-stack.ts";
 import { presentPlan } from "./present-plan.ts";
@@ -34,7 +34,7 @@ export async function deployChangeSet(
   requireDeployable(aws, stack, policy);
   const template = await learnLiveSecrets(context, stack, id);
   const plan = await presentPlan(context, changeSet, { stack, template }, policy);
-  if (policy.goal !== "execute") return { outcome: "succeeded", stack: stackName, plan, changeSetId: id };
+  if (policy.goal !== "execute") return leftForReview(aws, changeSet, plan);
   await guardPlan(context, stackName, plan, policy);
   const suspects = template && lookAtReleases(aws, { stackName: stackId, template });
   const result = await succeeded(context, await executeAndFollow(context, changeSet, policy), template);

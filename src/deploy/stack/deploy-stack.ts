@@ -19,14 +19,19 @@ import { carryOut } from "./execute.ts";
 import { parametersToSend, unknownParameters } from "./parameters.ts";
 import { type Plan, plannedCreation } from "./plan-summary.ts";
 import type { DeployPolicy } from "./policy.ts";
-import { deleteFailedShell, isFailedShell, requireDeployable } from "./prepare-stack.ts";
+import {
+  deleteFailedShell,
+  isFailedShell,
+  requireDeployable,
+  rethrowAfterDeletion,
+} from "./prepare-stack.ts";
 import { rethrowForeseen } from "./present-plan.ts";
 import { changeProtection } from "./protection.ts";
 import { tokenWithReceipt } from "./receipt.ts";
 import { requireReleasesRunning } from "./releases.ts";
 import { withShallowFallback } from "./shallow-plan.ts";
 import { hasCurrentSsmValues, type Survey, surveyStack } from "./survey.ts";
-import { changesNothing, isSameButForSsm } from "./unchanged.ts";
+import { changesNothing, type Deployed, isSameButForSsm } from "./unchanged.ts";
 
 /** Takes one stack from whatever state it is in to `input`. `survey` is a reading that was taken just now. */
 export async function deployStack(
@@ -60,36 +65,38 @@ async function applyTemplate(
   policy: DeployPolicy,
   survey: Survey,
 ): Promise<StackResult> {
-  const { aws } = context;
-  const { template } = input;
-  let deployed = survey.stack && { ...survey, stack: survey.stack };
-  const maySkip = !policy.revertDrift && !input.forceUpload;
-  if (
-    deployed &&
-    maySkip &&
-    isSameButForSsm(input, deployed) &&
-    (await hasCurrentSsmValues(aws, input, survey))
-  )
-    return unchanged(deployed.stack, input);
+  const { stack } = survey;
+  const deployed = stack && { ...survey, stack };
+  const maySkip = deployed && !policy.revertDrift && !input.forceUpload && isSameButForSsm(input, deployed);
+  if (maySkip && (await hasCurrentSsmValues(context.aws, input, survey)))
+    return unchanged(context, deployed.stack, input);
 
-  const request = await requestFor(context, input, policy, deployed?.stack);
-  if (deployed && isFailedShell(deployed.stack)) {
-    if (policy.goal === "plan") return planCreation(context, input);
-    await deleteFailedShell(context, deployed.stack);
-    deployed = undefined;
-  }
+  const request = await requestFor(context, input, policy, stack);
+  if (!stack || !isFailedShell(stack)) return throughChangeSet(context, input, policy, request, deployed);
+  if (policy.goal === "plan") return planCreation(context, input);
+  await deleteFailedShell(context, stack);
+  return throughChangeSet(context, input, policy, request).catch(rethrowAfterDeletion);
+}
 
+function throughChangeSet(
+  context: StackContext,
+  input: DeployInput,
+  policy: DeployPolicy,
+  request: Omit<ChangeSetRequest, "basis">,
+  deployed?: Deployed,
+): Promise<StackResult> {
   const basis = deployed?.stack;
+  const known = { ...deployed, template: input.template };
   const token = tokenWithReceipt(input.body);
+  const approve = (plan: Plan) => requireApproval(context, input, plan, policy.requireApproval);
   const review = (isShallow: boolean) =>
     reviewChangeSet(
-      aws,
+      context.aws,
       { ...request, basis, isShallow, name: policy.repair?.token, revertsDrift: policy.revertDrift },
-      async (changeSet, keep) => {
-        if (basis && changesNothing(changeSet, input, deployed)) return unchanged(basis, input);
-        const approve = (plan: Plan) => requireApproval(context, input, plan, policy.requireApproval);
-        return carryOut(context, changeSet, keep, { ...deployed, template }, { ...policy, token }, approve);
-      },
+      async (changeSet, keep) =>
+        basis && changesNothing(changeSet, input, deployed)
+          ? unchanged(context, basis, input)
+          : carryOut(context, changeSet, keep, known, { ...policy, token }, approve),
     );
   // A create plans no nested stack anyway, and a repair has journaled the name of its one change set.
   const reviewed =
@@ -133,9 +140,9 @@ async function requestFor(
   return { stackName, template, parameters, capabilities, tags, notificationArns, roleArn };
 }
 
-function unchanged(stack: LiveStack, { template }: DeployInput): StackResult {
+function unchanged({ masker }: StackContext, stack: LiveStack, { template }: DeployInput): StackResult {
   const { name, id, status } = stack;
-  return { outcome: "unchanged", stack: name, stackId: id, status, outputs: safeOutputs(stack, template) };
+  return { outcome: "unchanged", stack: name, stackId: id, status, ...safeOutputs(masker, stack, template) };
 }
 
 function planCreation(

@@ -1,13 +1,13 @@
 import type { ChangeSet } from "../../aws/change-sets/change-set.ts";
+import type { Aws } from "../../aws/client/connection.ts";
 import { type ExecuteOptions, executeChangeSet } from "../../aws/mutations.ts";
 import { findStack } from "../../aws/stacks.ts";
 import { advise } from "../../core/finding.ts";
 import { easeOff, poll } from "../../core/poll.ts";
-import { unnamed } from "../../diagnosis/data-loss.ts";
 import type { KnownStack } from "../../diagnosis/plan/stack-changes.ts";
-import { learnFromOutputs, safeOutputs } from "../../diagnosis/secrets.ts";
+import { safeOutputs } from "../../diagnosis/secrets.ts";
 import type { Template } from "../../template/template.ts";
-import { requireDataLossConsent } from "../consent.ts";
+import { allowanceFlags, guardData } from "../consent.ts";
 import type { StackReport, StackResult } from "../events.ts";
 import { conclude } from "../follow/conclude.ts";
 import { followMarked, type StackContext, whileStackRuns } from "../follow/follow.ts";
@@ -35,7 +35,7 @@ export async function carryOut(
   await policy.repair?.beforeExecute();
   context.aws.signal.throwIfAborted();
   keep();
-  if (policy.goal === "review") return { outcome: "succeeded", stack, plan, changeSetId: changeSet.id };
+  if (policy.goal === "review") return leftForReview(context.aws, changeSet, plan);
   // A converge that rolls back must not retain what it has just made, or the next one collides with that.
   const execution = {
     ...policy,
@@ -45,19 +45,21 @@ export async function carryOut(
   return succeeded(context, await executeAndFollow(context, changeSet, execution), known.template);
 }
 
+export function leftForReview(aws: Aws, { id, stackName }: ChangeSet, plan: Plan): StackResult {
+  const commands = [aws.command("deploy", "--change-set", id)];
+  return { outcome: "succeeded", stack: stackName, plan, changeSetId: id, commands };
+}
+
 export async function guardPlan(
   context: StackContext,
   stack: string,
   plan: Plan,
   options: ExecutionOptions & { app?: string },
 ) {
-  const losses = unnamed(plan.losses, options.allowDataLoss ?? []);
-  if (losses.length === 0) return;
-  // The stacks of an app often share logical ids, and consent for one must not pass to another.
-  const scope = options.app ? `${stack}/` : "";
-  const flag = `--allow-data-loss ${plan.losses.map(({ path }) => scope + path).join(" ")}`;
+  const flags = allowanceFlags(stack, plan.losses, Boolean(options.app)).join(" ");
   const keep = "To keep the data, first deploy DeletionPolicy and UpdateReplacePolicy of Retain.";
-  await requireDataLossConsent(context, stack, losses, advise(`${keep} To accept the loss, add: ${flag}`));
+  const advice = advise(`${keep} To accept the loss, add: ${flags}`);
+  await guardData(context, stack, plan.losses, { ...options, advice });
 }
 
 /** Executes a change set, supervises what follows, and throws unless it worked. */
@@ -98,7 +100,6 @@ export function succeeded(
       const now = await findStack(aws, report.stackId);
       return now?.status === report.status || (now?.updatedAt ?? "") > report.endedAt ? now : undefined;
     });
-    if (stack && template) learnFromOutputs(masker, stack, template);
-    return { outcome: "succeeded", ...report, outputs: stack && safeOutputs(stack, template) };
+    return { outcome: "succeeded", ...report, ...(stack && safeOutputs(masker, stack, template)) };
   });
 }

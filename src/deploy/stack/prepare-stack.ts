@@ -4,6 +4,7 @@ import type { Aws } from "../../aws/client/connection.ts";
 import { deleteStack } from "../../aws/mutations.ts";
 import { IN_REVIEW, isBusy, isStable } from "../../aws/stack-status.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
+import { mapStrings } from "../../core/data.ts";
 import { refused, StackwrightError } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import { openRepairFinding } from "../../diagnosis/open-repair.ts";
@@ -65,4 +66,14 @@ export async function deleteFailedShell(context: StackContext, stack: LiveStack)
   return whileStackRuns(context, stack.name, async () =>
     conclude(context, await followMarked(context, stack.id, await deleteStack(context.aws, stack.id))),
   );
+}
+
+/** For `.catch`: the guards that run after `deleteFailedShell` do not know that it has. */
+export function rethrowAfterDeletion(error: unknown): never {
+  if (!(error instanceof StackwrightError)) throw error;
+  const correct = (text: string) => text.replace("Nothing was changed.", "Only the empty stack was deleted.");
+  throw new StackwrightError(error.outcome, {
+    ...mapStrings(error.toFinding(), correct),
+    details: error.details,
+  });
 }

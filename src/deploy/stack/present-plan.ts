@@ -9,6 +9,7 @@ import { lossesOfChangeSet } from "../../diagnosis/data-loss.ts";
 import { explainEarlyFailure } from "../../diagnosis/plan/early-failure.ts";
 import { foresee, refusalFor } from "../../diagnosis/plan/foresee.ts";
 import { type KnownStack, readStackChanges } from "../../diagnosis/plan/stack-changes.ts";
+import { explainUnknownTypes } from "../../diagnosis/plan/unknown-types.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import type { Template } from "../../template/template.ts";
 import type { StackContext } from "../follow/follow.ts";
@@ -69,7 +70,8 @@ export async function rethrowForeseen(
 ): Promise<never> {
   const sourceFlags = sourceFlagsOf(policy, input.template, input.live);
   const failure = await explainEarlyFailure(aws, error, { ...input, sourceFlags });
-  if (!failure || policy.skipCheck?.includes(failure.code)) throw error;
+  if (!failure || policy.skipCheck?.includes(failure.code))
+    throw explainUnknownTypes(error, aws.region, input);
   throw refusalFor(input.stackName, [failure], { canBeSkipped: false });
 }
 

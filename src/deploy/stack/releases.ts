@@ -31,7 +31,7 @@ export async function requireReleasesRunning(
   { goal }: DeployPolicy,
 ): Promise<StackResult> {
   if (!look || result.plan) return result;
-  const { outcome, outputs, ...report } = result;
+  const { outcome, outputs, secretOutputs, ...report } = result;
   const { stack, stackId = stack, services = [] } = report;
   const { setbacks, notices } = await look;
   aws.signal.throwIfAborted();

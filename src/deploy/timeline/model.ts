@@ -28,6 +28,8 @@ export interface TimelineSpan extends Interval {
 export interface TimelineResource {
   /** The logical id behind those of the nested stacks that hold it. */
   path: string;
+  /** The CDK construct that it comes from, when the template says. */
+  constructPath?: string;
   resourceType: string;
   spans: TimelineSpan[];
   /** An ECS service's failed tasks, and the times that it could not place one. */
@@ -49,7 +51,7 @@ export interface Timeline {
   /** In the order that they began, with a nested stack's resources after it. */
   resources: TimelineResource[];
   /** The chain of work that decided the duration, oldest first. A nested stack gives way to what is in it. */
-  criticalPath: Array<TimelineSpan & { path: string }>;
+  criticalPath: Array<TimelineSpan & Pick<TimelineResource, "path" | "constructPath">>;
   cause?: ResourceFact;
   services: EcsVerdict[];
   /** What could not be read, and is missing for that reason. */

@@ -4,7 +4,7 @@ import { announceTarget } from "../../aws/identity.ts";
 import { runAwsOperation } from "../../aws/operation.ts";
 import { IN_REVIEW } from "../../aws/stack-status.ts";
 import { findStack, requireStack } from "../../aws/stacks.ts";
-import { groupBy } from "../../core/data.ts";
+import { groupBy, own } from "../../core/data.ts";
 import { invalid } from "../../core/errors.ts";
 import type { NoticeEvent } from "../../core/operation.ts";
 import { OperationTracker } from "../../diagnosis/operation-summary.ts";
@@ -13,6 +13,8 @@ import type { EcsEvent } from "../../ecs/events.ts";
 import { readServiceMessage } from "../../ecs/service-events.ts";
 import { isServiceEvent } from "../../ecs/service-update.ts";
 import { createEcsDeploymentTail } from "../../ecs/tail.ts";
+import { shortConstructPath, writtenConstructPath } from "../../sources/cdk/construct-path.ts";
+import type { Template } from "../../template/template.ts";
 import { reachedGoal, type StackContext } from "../follow/follow.ts";
 import { currentOperation } from "../follow/settle.ts";
 import type { StackOptions } from "../options.ts";
@@ -45,7 +47,8 @@ export function timeline(options: StackOptions): Promise<Timeline> {
     ]);
     aws.signal.throwIfAborted();
     const work = workOf(events, axis);
-    const chain = criticalChain(work, new Map([[stack.id, template], ...nested]));
+    const templates = new Map([[stack.id, template], ...nested]);
+    const chain = criticalChain(work, templates);
     for (const { span } of chain) span.isCritical = true;
     const tracker = new OperationTracker();
     for (const event of events) tracker.observe(event);
@@ -59,10 +62,14 @@ export function timeline(options: StackOptions): Promise<Timeline> {
       startedAt: reader.start.timestamp,
       durationMs: axis.durationMs,
       phases: phasesOf(events, axis),
-      resources: resourcesOf(work, ecs.facts, axis),
+      resources: resourcesOf(work, ecs.facts, axis, templates),
       criticalPath: chain
         .filter(({ first }, index) => parentOf(chain[index + 1]?.first.path ?? "") !== first.path)
-        .map(({ first, span }) => ({ path: first.path, ...span })),
+        .map(({ first, span }) => ({
+          path: first.path,
+          constructPath: constructOf(first, templates),
+          ...span,
+        })),
       cause,
       services: ecs.services,
       gaps: ecs.gaps,
@@ -103,10 +110,18 @@ async function readEcs({ aws }: StackContext, { start, end }: OperationReader, e
   return { facts, services, gaps };
 }
 
-function resourcesOf(all: Work[], facts: EcsEvent[], axis: Axis): TimelineResource[] {
+type Templates = Map<string, Template | undefined>;
+
+function constructOf({ stackId, logicalId }: ResourceEvent, templates: Templates): string | undefined {
+  const path = writtenConstructPath(own(templates.get(stackId)?.Resources, logicalId));
+  return path && shortConstructPath(path);
+}
+
+function resourcesOf(all: Work[], facts: EcsEvent[], axis: Axis, templates: Templates): TimelineResource[] {
   const factsByService = groupBy(facts, ({ service }) => service);
   const resources = [...groupBy(all, ({ first }) => first.path)].map(([path, work]) => ({
     path,
+    constructPath: work[0] && constructOf(work[0].first, templates),
     resourceType: work[0]?.first.resourceType ?? "",
     spans: work.map(({ span }) => span),
     taskFailures: (factsByService.get(path) ?? [])

@@ -8,6 +8,7 @@ import { resourcesOf, type Template } from "../../template/template.ts";
 import { addressedTemplate, nestedStacksOf } from "../nested.ts";
 import type { TemplateSource } from "../template-file.ts";
 import { assetManifestsOf, readingAssembly, type StackArtifact } from "./assembly.ts";
+import { shortConstructPath, writtenConstructPath } from "./construct-path.ts";
 
 /** What an assembly says of one stack, whichever account it goes to. */
 export interface StackFiles extends TemplateSource {
@@ -51,15 +52,15 @@ export function constructPathsOf(stack: StackArtifact, files: StackFiles): Map<s
 
   function visit(template: Template, parent: string, scope: string): void {
     const constructs = new Map<string, string>();
-    for (const [logicalId, { Metadata }] of resourcesOf(template)) {
+    for (const [logicalId, resource] of resourcesOf(template)) {
       // A nested stack may reuse a logical id, and its constructs lie deeper.
       const [nearest] = (known.get(logicalId) ?? [])
         .filter((path) => path.startsWith(scope))
         .sort((a, b) => a.length - b.length);
-      const path = Metadata?.["aws:cdk:path"] ?? nearest;
-      if (typeof path !== "string") continue;
+      const path = writtenConstructPath(resource) ?? nearest;
+      if (path === undefined) continue;
       constructs.set(logicalId, path);
-      paths.set(childPath(parent, logicalId), path.replace(/\.NestedStack\/[^/]+$|\/Resource$/, ""));
+      paths.set(childPath(parent, logicalId), shortConstructPath(path));
     }
     for (const [logicalId, resource] of nestedStacksOf(template)) {
       const nested = addressedTemplate(resource, files.nestedTemplates);

@@ -57,7 +57,15 @@ async function run(
   { signal, onRun }: Synthesis,
 ) {
   onRun(command);
-  const child = spawn(command, { ...place, signal, shell: true, stdio: ["ignore", "pipe", "pipe"] });
+  // A signal to the shell alone would leave the app running, so it gets a process group where there are any.
+  const detached = process.platform !== "win32";
+  const child = spawn(command, {
+    ...place,
+    signal,
+    detached,
+    shell: true,
+    stdio: ["ignore", "pipe", "pipe"],
+  });
   let output = "";
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding("utf8").on("data", (text: string) => {
@@ -65,6 +73,7 @@ async function run(
     });
   }
   const [code, killedBy] = await once(child, "close").finally(() => {
+    if (signal.aborted && detached && child.pid) endGroup(child.pid);
     // A grandchild can outlive the shell, and its end of the pipes would keep us here.
     for (const stream of [child.stdout, child.stderr]) stream.destroy();
   });
@@ -76,4 +85,12 @@ async function run(
       .slice(-SHOWN_LINES),
     remedy: "Fix the app. cdk synth shows all that it prints.",
   });
+}
+
+function endGroup(leader: number): void {
+  try {
+    process.kill(-leader);
+  } catch {
+    // It has ended by itself.
+  }
 }

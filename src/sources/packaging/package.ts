@@ -6,7 +6,7 @@ import { objectUrl, uploadOnce } from "../../aws/s3.ts";
 import { sha256 } from "../../core/digest.ts";
 import { invalid, messageOf } from "../../core/errors.ts";
 import { editedBody, syntaxOf } from "../../template/edit.ts";
-import { parseTemplate, placeAt, readDocument } from "../../template/parse.ts";
+import { parseTemplate, readDocument } from "../../template/parse.ts";
 import type { Json, Template } from "../../template/template.ts";
 import type { DeployInput, PublishOptions } from "../deploy-input.ts";
 import type { UploadSettings } from "../settings.ts";
@@ -15,7 +15,7 @@ import { readTemplateFile, type TemplateFile, type TemplateSource } from "../tem
 import { type Artifact, findArtifacts, parseS3Address, referenceTo } from "./artifacts.ts";
 import { type Content, contentOf } from "./content.ts";
 
-type Packaged = Pick<DeployInput, "body" | "template" | "nestedTemplates" | "publish">;
+type Packaged = Pick<DeployInput, "body" | "template" | "placeOf" | "nestedTemplates" | "publish">;
 type Reject = (cause: string) => Error;
 
 const UPLOADS_AT_ONCE = 4;
@@ -35,7 +35,7 @@ export function packageTemplate(aws: Aws, root: TemplateFile, settings: UploadSe
       const reject: Reject = (cause) =>
         invalid(
           "CANNOT_PACKAGE",
-          `${placeAt(document, artifact.path)}: cannot upload ${artifact.location}: ${cause}.`,
+          `${file.placeOf(artifact.path)}: cannot upload ${artifact.location}: ${cause}.`,
         );
       return { path: artifact.path, value: syntaxOf(locate(artifact, file, ancestors, reject)) };
     });
@@ -97,5 +97,5 @@ export function packageTemplate(aws: Aws, root: TemplateFile, settings: UploadSe
     return {};
   }
 
-  return { ...rewrite(root, [realpathSync(root.path)]), nestedTemplates, publish };
+  return { ...rewrite(root, [realpathSync(root.path)]), placeOf: root.placeOf, nestedTemplates, publish };
 }

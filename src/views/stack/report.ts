@@ -1,6 +1,7 @@
 import { formatDuration } from "../../core/duration.ts";
 import type { StackwrightError } from "../../core/errors.ts";
 import { commandLine } from "../../core/finding.ts";
+import { MASK } from "../../core/mask.ts";
 import { plural } from "../../core/words.ts";
 import type { StackReport, StackResult } from "../../deploy/events.ts";
 import type { EcsFailure, EcsReplacer, EcsRollbackReport, EcsVerdict } from "../../ecs/events.ts";
@@ -24,16 +25,17 @@ const ROLLBACKS: Record<EcsRollbackReport["state"], string> = {
 };
 
 export function resultLines(result: StackResult, board: Board, style: Style): string[] {
-  const { outputs = {}, changeSetId } = result;
-  const width = Math.max(0, ...Object.keys(outputs).map((key) => key.length));
-  const review = changeSetId && commandLine(["deploy", "--change-set", changeSetId]);
+  const { secretOutputs = [], commands: [review] = [] } = result;
+  const outputs = [
+    ...Object.entries(result.outputs ?? {}),
+    ...secretOutputs.map((key) => [key, MASK] as const),
+  ];
+  const width = Math.max(0, ...outputs.map(([key]) => key.length));
   return [
     ...reportLines(result, board, style),
     `${style.green("✓")} ${headline(result, style)}`,
-    ...Object.entries(outputs).map(([key, value]) =>
-      indent(`${style.dim(`${key.padEnd(width)} =`)} ${value}`),
-    ),
-    ...(review ? ["  Execute it with:", `    ${review}`] : []),
+    ...outputs.map(([key, value]) => indent(`${style.dim(`${key.padEnd(width)} =`)} ${value}`)),
+    ...(review ? ["  Execute it with:", `    ${commandLine(review)}`] : []),
   ];
 }
 

@@ -7,6 +7,7 @@ import type { Interval, Timeline, TimelineResource, TimelineSpan } from "../../d
 import { describeFact } from "../../diagnosis/operation-summary.ts";
 import { oneLine } from "../stack/narration.ts";
 import type { Style, Terminal } from "../terminal.ts";
+import { fullNameOf, type Named } from "../values.ts";
 import type { View } from "../view.ts";
 import {
   busyTime,
@@ -73,8 +74,8 @@ class Chart {
   readonly #width: number;
 
   constructor({ resources, stack, durationMs }: Timeline, columns: number, style: Style) {
-    const labels = resources.flatMap(({ path, taskFailures }) =>
-      taskFailures.length > 0 ? [labelOf(path), tasksLabelOf(path)] : labelOf(path),
+    const labels = resources.flatMap((resource) =>
+      resource.taskFailures.length > 0 ? [labelOf(resource), tasksLabelOf(resource.path)] : labelOf(resource),
     );
     const longest = Math.max(stack.length, ...labels.map((label) => label.length));
     this.#durationMs = durationMs;
@@ -104,7 +105,7 @@ class Chart {
     const own = this.row(
       isCritical ? bold : String,
       isCritical ? CRITICAL : " ",
-      labelOf(path),
+      labelOf(resource),
       this.bar(spans),
       busyTime(resource),
     );
@@ -136,8 +137,8 @@ class Chart {
   }
 }
 
-const labelOf = (path: string) => "  ".repeat(depthOf(path)) + nameOf(path);
-const tasksLabelOf = (path: string) => labelOf(`${path}/failed tasks`);
+const labelOf = (resource: Named) => "  ".repeat(depthOf(resource.path)) + nameOf(resource);
+const tasksLabelOf = (path: string) => labelOf({ path: `${path}/failed tasks` });
 
 function legend({ phases, resources, isRunning }: Timeline, style: Style): string {
   const spans = resources.flatMap((resource) => resource.spans);
@@ -162,7 +163,7 @@ function criticalLines(timeline: Timeline, style: Style): string[] {
     ...steps.map((step) => {
       const time = formatDuration(lengthOf(step)).padStart(TIME_WIDTH);
       const verb = style[step.state === "failed" ? "red" : "dim"](verbOf(step));
-      return `  ${time} ${style.dim(shareOf(step, timeline).padStart(4))}  ${step.path} ${verb}`;
+      return `  ${time} ${style.dim(shareOf(step, timeline).padStart(4))}  ${fullNameOf(step)} ${verb}`;
     }),
     ...(rest ? [style.dim(`  ${rest}`)] : []),
   ];

@@ -3,6 +3,7 @@ import { formatDuration } from "../../core/duration.ts";
 import { plural } from "../../core/words.ts";
 import type { Interval, Timeline, TimelineResource, TimelineSpan } from "../../deploy/timeline/model.ts";
 import { html, type Markup } from "../html.ts";
+import { fullNameOf } from "../values.ts";
 import { busyTime, depthOf, lengthOf, nameOf, ticksOf, verbOf } from "./wording.ts";
 
 const MOST_TICKS = 10;
@@ -79,9 +80,9 @@ function row(resource: TimelineResource, scale: Scale): Markup {
       html`<circle cx="${scale.at(atMs)}" cy="13" r="4.5"><title>${words}</title></circle>`,
   );
   return html`<details class="${isCritical && "critical"} ${hasFailed && "troubled"}"><summary class="row">
-<span class="name ${indent}" title="${path}">${nameOf(path)} <small>${resourceType.replace(/^AWS::/, "")}</small></span><svg>${bars}</svg><span class="time">${busyTime(resource)}</span>
+<span class="name ${indent}" title="${path}">${nameOf(resource)} <small>${resourceType.replace(/^AWS::/, "")}</small></span><svg>${bars}</svg><span class="time">${busyTime(resource)}</span>
 ${marks.length > 0 && html`<span class="name tasks ${indent}">failed tasks</span><svg>${marks}</svg><span class="time tasks">${marks.length}</span>`}
-</summary><ul><li><b>${path}</b> ${resourceType}</li>${[...spans.map(describe), ...tasks.map(({ words }) => words)].map((words) => html`<li>${words}</li>`)}</ul></details>
+</summary><ul><li><b>${fullNameOf(resource)}</b> ${resourceType}</li>${[...spans.map(describe), ...tasks.map(({ words }) => words)].map((words) => html`<li>${words}</li>`)}</ul></details>
 `;
 }
 

@@ -75,7 +75,7 @@ function criticalPath(timeline: Timeline): Markup {
   const items = steps.map(
     (
       step,
-    ) => html`<li class="${step.kind} ${step.state}"><span>${step.path} <small>${verbOf(step)}</small></span>
+    ) => html`<li class="${step.kind} ${step.state}"><span>${step.constructPath ?? step.path} <small>${verbOf(step)}</small></span>
 <svg aria-hidden="true"><rect class="rail" width="100%" height="6" rx="3"/><rect width="${shareOf(step, timeline)}" height="6" rx="3"/></svg>
 <span class="time">${formatDuration(lengthOf(step))}</span><small class="time">${shareOf(step, timeline)}</small></li>`,
   );

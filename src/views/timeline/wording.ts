@@ -3,6 +3,7 @@ import { formatDuration } from "../../core/duration.ts";
 import type { Interval, Timeline, TimelineResource, TimelineSpan } from "../../deploy/timeline/model.ts";
 import type { EcsFailure } from "../../ecs/events.ts";
 import { resourceVerb } from "../stack/verbs.ts";
+import type { Named } from "../values.ts";
 
 const STACK_STATUSES = {
   forward: "",
@@ -21,7 +22,9 @@ export const busyTime = ({ spans }: TimelineResource) =>
 export const shareOf = (part: Interval, { durationMs }: Timeline) =>
   `${Math.round((100 * lengthOf(part)) / (durationMs || 1))}%`;
 export const depthOf = (path: string) => path.split("/").length - 1;
-export const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
+/** Short, for a row that stands under its stack's. */
+export const nameOf = ({ path, constructPath }: Named) =>
+  constructPath ? constructPath.slice(constructPath.indexOf("/") + 1) : path.slice(path.lastIndexOf("/") + 1);
 export const startOf = ({ startedAt }: Timeline) => `${startedAt.slice(0, 19).replace("T", " ")} UTC`;
 
 export function verbOf({ state, status, kind }: TimelineSpan): string {

@@ -1,5 +1,6 @@
 import { isRecord, own } from "../../../core/data.ts";
 import type { Json, Template } from "../../../template/template.ts";
+import { knownTypes } from "../../../template/type-facts.ts";
 import { asList } from "../../cloud-control/values.ts";
 import { bracketed, formatError, templateError, validationError } from "../errors.ts";
 import { evaluate, type Scope } from "./evaluate.ts";
@@ -33,6 +34,10 @@ export function validateTemplate(template: Template): void {
       );
   }
   for (const [logicalId, resource] of Object.entries(template.Resources)) checkResource(logicalId, resource);
+  const unknownTypes = new Set(
+    Object.values(template.Resources).flatMap(({ Type }) => (exists(Type) ? [] : Type)),
+  );
+  if (unknownTypes.size > 0) throw formatError(`Unrecognized resource types: ${bracketed(unknownTypes)}`);
   for (const [key, output] of Object.entries(template.Outputs ?? {})) {
     if (!isRecord(output) || output.Value === undefined)
       throw formatError("Every Outputs member must contain a Value object");
@@ -43,13 +48,18 @@ export function validateTemplate(template: Template): void {
   checkNames(template, "Outputs");
 }
 
+const AWS_TYPES = new Set(
+  [...knownTypes(), "AWS::CDK::Metadata"].filter((type) => !type.startsWith("AWS::Serverless::")),
+);
+
+/** Any custom or third-party type is taken to be registered. */
+const exists = (type: string) => (type.startsWith("AWS::") ? AWS_TYPES.has(type) : type.includes("::"));
+
 function checkResource(logicalId: string, resource: unknown): void {
   if (!/^[a-z0-9]+$/i.test(logicalId)) throw formatError(`Resource name ${logicalId} is non alphanumeric.`);
   if (!isRecord(resource)) throw formatError("Any Resources member must be an object.");
   if (typeof resource.Type !== "string")
     throw formatError(`[/Resources/${logicalId}] Every Resources object must contain a Type member.`);
-  if (!resource.Type.includes("::") || resource.Type.startsWith("AWS::Serverless::"))
-    throw formatError(`Unrecognized resource types: [${resource.Type}]`);
   const stray = Object.keys(resource).find((key) => !RESOURCE_KEYS.has(key));
   if (stray) throw validationError(`Invalid template resource property '${stray}'`);
 }
