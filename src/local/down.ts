@@ -10,7 +10,6 @@ import { abandonStop } from "./lifecycle/stop-requests.ts";
 import { stopStack, stopSteps } from "./lifecycle/stop-stack.ts";
 import { admittedRestore, PRESERVE, requireNoCut } from "./maintenance/fence.ts";
 import { endCut, forcedIn, planCut, preserve } from "./maintenance/preserve.ts";
-import { resultIsUnknown } from "./state/evidence.ts";
 import { occupied } from "./state/journal.ts";
 import { recordOperation, requireNoWriter, type Session, withStack } from "./state/session.ts";
 import { locateSite } from "./state/spaces.ts";
@@ -88,8 +87,7 @@ async function stopAll(session: Session, options: LocalDownOptions): Promise<Sto
   const changed = hadCut || steps.length > 0;
   if (isPreview) return { changed, steps, forced: [] };
   await endCut(session);
-  const hasRecords =
-    journal.keeper || stopping.some(({ instance }) => !resultIsUnknown(instance, evidence.stateOf(instance)));
+  const hasRecords = journal.keeper || stopping.some(({ instance }) => !evidence.resultIsUnknown(instance));
   if (hasRecords || steps.length > 0) {
     await recordOperation(session, { kind: "down", withAgents }, again, () =>
       stopStack(session, stopping, evidence),

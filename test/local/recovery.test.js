@@ -20,6 +20,19 @@ async function upUntilWaiting(stack) {
   return command;
 }
 
+test("a copy that an earlier journal left in another state folder does not hide running members", async () => {
+  const stack = newStack(one);
+  await stack.up();
+  await stack.down();
+  newUser();
+  await localRelease({ cwd: stack.root });
+  await stack.up();
+  process.env.XDG_STATE_HOME = stack.user;
+  expect((await stack.member("a")).state).toBe("running");
+  await stack.down();
+  expect(stack.sleepers()).toEqual([]);
+});
+
 test("a live up is a refusal naming its PID, and status and logs do not wait for it", async () => {
   const stack = newStack(slow);
   const { child, done } = await upUntilWaiting(stack);

@@ -21,7 +21,8 @@ export async function requireNoDependants(
   const { site, journal } = stack;
   const live = stopping.filter(({ instance }) => evidence.mayLive(instance));
   if (live.length === 0) return;
-  const spaces = await readSpaces(site.spacesFolder);
+  const addresses = live.flatMap(({ instance }) => instance.traits.address ?? []);
+  const spaces = addresses.length + journal.pidFiles.length > 0 ? await readSpaces(site.spacesFolder) : [];
   const agents = occupied(journal.agents)
     .filter((agent) => !stopping.includes(agent) && evidence.mayLive(agent.instance))
     .map(({ name, instance }) => `agent ${name} (PID ${instance.process.pid})`);
@@ -34,7 +35,6 @@ export async function requireNoDependants(
     .filter(({ pid }) => pid === undefined || !ownPids.has(pid))
     .map(({ name, path, note }) => `${name} at ${path} (${note})`);
 
-  const addresses = live.flatMap(({ instance }) => instance.traits.address ?? []);
   const users = spaces.flatMap((other) =>
     other.journal && other.space !== journal.space ? usersIn(other.journal, addresses, evidence) : [],
   );

@@ -63,9 +63,11 @@ function memberFinding({ name, state, ready, exitCode, survivors }: MemberStatus
     code: "MEMBER_EXITED",
     message: `${name} ${describeExit(exitCode)}.`,
     evidence: survivors && [`still running from it: PID ${survivors.join(", ")}`],
-    ...(state === "exited"
-      ? advise("See why, then bring it back:", logsOf(name), UP)
-      : advise("It will be restarted. To see why it ended:", logsOf(name))),
+    ...advise(
+      state === "exited" ? "See why, then bring it back:" : "See why, then wait or bring it back now:",
+      logsOf(name),
+      UP,
+    ),
   };
 }
 

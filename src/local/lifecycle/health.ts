@@ -1,5 +1,5 @@
 import type { MemberStatus } from "../events.ts";
-import { type Evidence, resultIsUnknown } from "../state/evidence.ts";
+import type { Evidence } from "../state/evidence.ts";
 import type { Instance, Member } from "../state/journal.ts";
 
 export function memberStatuses(members: Member[], evidence: Evidence): MemberStatus[] {
@@ -26,7 +26,7 @@ function instanceStatus(instance: Instance, evidence: Evidence): Omit<MemberStat
     };
   }
   if (run.kind === "changing" && run.towards === "running") return { state: "starting", pid: null, ...facts };
-  if (run.kind === "unknown" || resultIsUnknown(instance, run))
+  if (run.kind === "unknown" || evidence.resultIsUnknown(instance))
     return { state: "unknown", pid: null, ...facts };
   const exitCode = run.kind === "exited" ? run.exitCode : undefined;
   if (traits.oneShot && (ready || exitCode === 0))

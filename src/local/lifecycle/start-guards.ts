@@ -1,7 +1,7 @@
 import { invalid, refused, StackwrightError } from "../../core/errors.ts";
 import { advise, type Finding } from "../../core/finding.ts";
 import { DOWN, RELEASE, UP } from "../advice.ts";
-import { type Evidence, resultIsUnknown } from "../state/evidence.ts";
+import type { Evidence } from "../state/evidence.ts";
 import { occupied, type StackJournal } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
 
@@ -27,7 +27,7 @@ export function requireDistinctNames({ agents }: StackJournal, names: string[]):
 export function assumeDone(journal: StackJournal, names: string[], evidence: Evidence): void {
   for (const name of names) {
     const instance = journal.members.find((member) => member.name === name)?.instance;
-    if (!instance || !resultIsUnknown(instance, evidence.stateOf(instance))) {
+    if (!instance || !evidence.resultIsUnknown(instance)) {
       throw invalid("NOTHING_TO_ASSUME", `${name} is not a one-shot whose result is unknown.`);
     }
     Object.assign(instance, { ready: true, assumedDone: true });
@@ -36,7 +36,7 @@ export function assumeDone(journal: StackJournal, names: string[], evidence: Evi
 
 export function requireKnownResults(journal: StackJournal, names: string[], evidence: Evidence): void {
   const lost = occupied(journal.members).find(
-    ({ name, instance }) => names.includes(name) && resultIsUnknown(instance, evidence.stateOf(instance)),
+    ({ name, instance }) => names.includes(name) && evidence.resultIsUnknown(instance),
   );
   if (lost) throw new StackwrightError("refused", unknownResult(lost.name));
 }

@@ -51,7 +51,7 @@ export function unconfirmedStops(journal: StackJournal, evidence: Evidence): Fin
   if (stuck.length === 0) return undefined;
   const words = stuck.some(({ stop }) => stop.via === "signal")
     ? "End the processes that survived, then give up the request:"
-    : "To give up the request and stop what is left by signal, run:";
+    : "A stop command writes to its member's log. To give up the request and stop what is left by signal, run:";
   return {
     code: "STOP_UNCONFIRMED",
     message: `The stop of ${stuck.map(({ name }) => name).join(", ")} is not confirmed.`,

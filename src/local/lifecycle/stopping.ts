@@ -3,7 +3,7 @@ import { easeOff, poll } from "../../core/poll.ts";
 import { observe } from "../../process/identity.ts";
 import { type ProcessTable, processTable } from "../../process/table.ts";
 import { signalAll } from "../../process/tree.ts";
-import { type Evidence, look, resultIsUnknown } from "../state/evidence.ts";
+import { type Evidence, look } from "../state/evidence.ts";
 import { type Instance, occupied, type Slot, type StopRequest } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
 import { awaitStopCommand, launchStopCommand } from "./stop-command.ts";
@@ -154,7 +154,7 @@ function confirm(job: Job, { session, evidence }: Round): void {
   job.phase = "confirmed";
   instance.stop = undefined;
   // The record of such a one-shot is what keeps it from being silently run again.
-  if (!resultIsUnknown(instance, evidence.stateOf(instance))) slot.instance = undefined;
+  if (!evidence.resultIsUnknown(instance)) slot.instance = undefined;
   slot.state = job.wasLive ? "stopped" : "already-stopped";
   slot.forced = forced || undefined;
   if (job.wasLive) session.emit({ type: "member-stopped", member: slot.name, forced });

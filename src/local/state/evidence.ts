@@ -25,6 +25,8 @@ export interface Evidence {
   treeOf(instance: Instance): ProcessEntry[];
   /** Whether any process of the instance is not proven gone. */
   mayLive(instance: Instance): boolean;
+  /** Whether it is a one-shot that ended without anyone learning how. */
+  resultIsUnknown(instance: Instance): boolean;
   keeperRuns(): boolean;
   /** Whether it has ended and the keeper is going to start another. */
   willRestart(instance: Instance): boolean;
@@ -56,6 +58,10 @@ export function look(stack: Stack): Evidence {
     );
     return trees.get(id) ?? [];
   }
+  function resultIsUnknown(instance: Instance): boolean {
+    const state = instance.traits.oneShot && !instance.ready ? stateOf(instance) : undefined;
+    return state?.kind === "exited" && state.exitCode === undefined;
+  }
   function keeperRuns(): boolean {
     const keeper = journal.keeper?.process;
     return keeper !== undefined && observe(keeper, table) === "running" && !table.get(keeper.pid)?.isDying;
@@ -68,16 +74,11 @@ export function look(stack: Stack): Evidence {
     runnerOf: ({ id, runner }) =>
       runner ? observeRun(runner, receiptPath(stack, id), table) : { kind: "never-ran" },
     mayLive: (instance) =>
-      ["running", "unknown"].includes(stateOf(instance).kind) || treeOf(instance).length > 0,
+      treeOf(instance).length > 0 || ["running", "unknown"].includes(stateOf(instance).kind),
+    resultIsUnknown,
     keeperRuns,
     willRestart: (instance) => keeperRuns() && nextRestart(instance, stateOf(instance)) !== undefined,
   };
-}
-
-/** Whether a one-shot ended without anyone learning how. */
-export function resultIsUnknown(instance: Instance, state: RunState): boolean {
-  const isLost = state.kind === "exited" && state.exitCode === undefined;
-  return isLost && instance.traits.oneShot && !instance.ready;
 }
 
 export function describeExit(exitCode: number | undefined): string {

@@ -37,7 +37,8 @@ export async function readRecords(site: Site): Promise<Records> {
   const inSpace = isOf(site, perUser.found) ? perUser.found : undefined;
 
   const latest = (inSpace?.sequence ?? -1) > (inProject?.sequence ?? -1) ? inSpace : inProject;
-  const blank = { sequence: 0, space, hasLaunched: false, members: [], agents: [], pidFiles: [] };
+  // Counting from the time puts a new journal ahead of a copy that an old one left in another state folder.
+  const blank = { sequence: Date.now(), space, hasLaunched: false, members: [], agents: [], pidFiles: [] };
   const journal = { ...(latest ?? blank), root: site.root, rootId: site.rootId };
   const rival = inSpace ? undefined : perUser.found?.root;
   const copies = rival === undefined ? [perUser, project] : [project];
