@@ -1,3 +1,5 @@
+import { invalid, type StackwrightError } from "../core/errors.ts";
+import { didYouMean } from "../core/words.ts";
 import type { CommandLine } from "../process/shell.ts";
 
 /** Names of members, agents and modes. They become file names. */
@@ -6,6 +8,10 @@ export const NAME_RULE =
   "up to 64 letters, digits, dots, dashes and underscores, starting with no dot or dash";
 /** The shell that launches a member drops a variable with any other name. */
 export const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
+
+export function unknownMember(name: string, known: Iterable<string>): StackwrightError {
+  return invalid("MEMBER_UNKNOWN", `The stack has no member ${name}.${didYouMean(name, known)}`);
+}
 
 /** A stack in one mode, with its inputs filled in. It holds environment values, so it is never written down. */
 export interface StackDefinition {

@@ -1,8 +1,8 @@
 import { systemClock } from "../core/clock.ts";
-import { invalid, StackwrightError } from "../core/errors.ts";
+import { StackwrightError } from "../core/errors.ts";
 import { createMasker } from "../core/mask.ts";
 import type { OperationResult } from "../core/operation.ts";
-import { didYouMean } from "../core/words.ts";
+import { unknownMember } from "./definition.ts";
 import type { LocalOptions } from "./events.ts";
 import { findTail, type LogReader, logReader, rotatedPath } from "./logs/reader.ts";
 import { wakeOnChange } from "./logs/wakeups.ts";
@@ -59,8 +59,7 @@ export async function localLogs(options: LocalLogsOptions = {}): Promise<Operati
     );
     for (const name of definition?.excluded ?? []) known.delete(name);
     const unknown = members.find((name) => !known.has(name) && !readers.has(name));
-    if (unknown !== undefined)
-      throw invalid("MEMBER_UNKNOWN", `The stack has no member ${unknown}.${didYouMean(unknown, known)}`);
+    if (unknown !== undefined) throw unknownMember(unknown, known);
     const added = [...(members.length > 0 ? new Set(members) : known)].filter((name) => !readers.has(name));
     if (added.length > 0) onEvent?.({ type: "log-sources", members: [...readers.keys(), ...added] });
     for (const name of added) {

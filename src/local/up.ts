@@ -1,7 +1,7 @@
 import { invalid, refused } from "../core/errors.ts";
 import type { OperationResult } from "../core/operation.ts";
-import { didYouMean } from "../core/words.ts";
 import { START_IT, UP } from "./advice.ts";
+import { unknownMember } from "./definition.ts";
 import type { LocalOptions, MemberStatus, PlannedStep } from "./events.ts";
 import { converge } from "./lifecycle/converge.ts";
 import { memberStatuses } from "./lifecycle/health.ts";
@@ -78,12 +78,7 @@ export async function localRestart(options: LocalRestartOptions): Promise<LocalU
   const { member } = options;
   const site = await locateSite({ cwd: options.cwd });
   const file = loadStackFile(site.root);
-  if (!file.declared.members.has(member)) {
-    throw invalid(
-      "MEMBER_UNKNOWN",
-      `The stack has no member ${member}.${didYouMean(member, file.declared.members.keys())}`,
-    );
-  }
+  if (!file.declared.members.has(member)) throw unknownMember(member, file.declared.members.keys());
   return withStack(site, "restart", options, async (session) => {
     const { journal } = session;
     requireOwnSpace(session, file.declared.name);
@@ -97,11 +92,8 @@ export async function localRestart(options: LocalRestartOptions): Promise<LocalU
     const names = needed.map(({ name }) => name);
     requireDistinctNames(journal, names);
     const evidence = await settle(session);
-    requireKnownResults(
-      journal,
-      names.filter((name) => name !== member),
-      evidence,
-    );
+    const dependencies = names.filter((name) => name !== member);
+    requireKnownResults(journal, dependencies, evidence);
 
     const steps = planMembers(journal, needed, evidence, member);
     await converge(session, { kind: "restart", again: ["local", "restart", member], stack, steps }, evidence);

@@ -86,6 +86,8 @@ export type RunState =
   | { kind: "exited"; exitCode?: number; endedAt?: number }
   | { kind: "unknown" };
 
+export const exitCodeOf = (state: RunState) => (state.kind === "exited" ? state.exitCode : undefined);
+
 export function observeRun(run: Run, receiptPath: string, table: ProcessTable): RunState {
   const state = observe(run.process, table);
   if (state === "unknown") return { kind: "unknown" };

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { localResume } from "../../src/local/maintenance/resume.ts";
 import { writeFiles } from "../support/files.js";
 import { errorOf, freePort, isAlive, kill, listen, newStack, server, until } from "./stack.js";
 
@@ -220,13 +221,20 @@ async function interruptedOneShot() {
   return stack;
 }
 
-test("a one-shot that finishes after up was killed is not run again", async () => {
-  const stack = await interruptedOneShot();
-  writeFiles(stack.root, { finish: "" });
-  await until(async () => (await stack.member("job")).state === "completed");
-  await stack.up();
-  expect(stack.read("runs")).toBe("run\n");
-});
+test.each([false, true])(
+  "a one-shot that finishes after up was killed is not run again (preserved: %s)",
+  async (isPreserved) => {
+    const stack = await interruptedOneShot();
+    writeFiles(stack.root, { finish: "" });
+    await until(async () => (await stack.member("job")).state === "completed");
+    if (isPreserved) {
+      await stack.down({ preserveState: true });
+      await localResume({ cwd: stack.root });
+    }
+    await stack.up();
+    expect(stack.read("runs")).toBe("run\n");
+  },
+);
 
 test.each([
   ["restart", (stack) => stack.restart("job"), "run\nrun\n"],

@@ -1,5 +1,6 @@
 import { appendFileSync } from "node:fs";
-import { type LaunchRequest, launchAll } from "../lifecycle/launch.ts";
+import { exitCodeOf } from "../../process/gate.ts";
+import { launchAll } from "../lifecycle/launch.ts";
 import { requestStops } from "../lifecycle/stop-requests.ts";
 import { carryOutStops } from "../lifecycle/stopping.ts";
 import { describeExit, look } from "../state/evidence.ts";
@@ -22,7 +23,7 @@ export async function restartInstances(session: Session, ids: string[], briefing
     const definition = briefing.members.find(({ name }) => name === slot.name);
     if (!restart || !definition) return [];
     const facts = { ready: instance.ready, restarts: instance.restarts + 1, streak: restart.streak };
-    return [{ slot, definition, facts, exitCode: state.kind === "exited" ? state.exitCode : undefined }];
+    return [{ slot, definition, facts, exitCode: exitCodeOf(state) }];
   });
 
   const lingering = due.map(({ slot }) => slot).filter(({ instance }) => evidence.mayLive(instance));
@@ -32,7 +33,7 @@ export async function restartInstances(session: Session, ids: string[], briefing
     // A member whose leftovers will not stop keeps its request, and is left out below.
     await carryOutStops(session, lingering).catch(() => session.commit());
   }
-  const requests = due.filter(({ slot }: LaunchRequest) => !slot.instance?.stop);
+  const requests = due.filter(({ slot }) => !slot.instance?.stop);
   for (const { slot, exitCode } of requests) {
     note(session.site, slot.name, `${slot.name} ${describeExit(exitCode)}; restarting it`);
     slot.state = "started";

@@ -1,3 +1,4 @@
+import { exitCodeOf } from "../../process/gate.ts";
 import type { MemberStatus } from "../events.ts";
 import type { Evidence } from "../state/evidence.ts";
 import type { Instance, Member } from "../state/journal.ts";
@@ -28,9 +29,8 @@ function instanceStatus(instance: Instance, evidence: Evidence): Omit<MemberStat
   if (run.kind === "changing" && run.towards === "running") return { state: "starting", pid: null, ...facts };
   if (run.kind === "unknown" || evidence.resultIsUnknown(instance))
     return { state: "unknown", pid: null, ...facts };
-  const exitCode = run.kind === "exited" ? run.exitCode : undefined;
-  if (traits.oneShot && (ready || exitCode === 0))
-    return { state: "completed", pid: null, exitCode, ...facts };
+  const exitCode = exitCodeOf(run);
+  if (evidence.hasCompleted(instance)) return { state: "completed", pid: null, exitCode, ...facts };
   const survivors = evidence.treeOf(instance).map(({ pid }) => pid);
   const ended = { pid: null, exitCode, survivors: survivors.length > 0 ? survivors : undefined, ...facts };
   if (evidence.willRestart(instance)) return { state: "restarting", ...ended };

@@ -11,7 +11,7 @@ import { type Instance, newId, type Slot } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
 import { logPath, receiptsFolder } from "../state/site.ts";
 
-export interface LaunchRequest {
+interface LaunchRequest {
   /** Has no instance that may live. */
   slot: Slot;
   definition: MemberDefinition;

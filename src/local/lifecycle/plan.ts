@@ -35,8 +35,9 @@ function keepOrStart(instance: Instance, evidence: Evidence): Decision {
   if (instance.assumedDone) return ["reuse", "it is assumed to have completed"];
   if (instance.process.boot !== ownIdentity().boot) return ["start", "the machine has restarted"];
   if (state.kind !== "exited") return ["start", "it never ran"];
-  const hasCompleted = instance.traits.oneShot && (instance.ready || state.exitCode === 0);
-  return hasCompleted ? ["reuse", "it has completed"] : ["start", `it ${describeExit(state.exitCode)}`];
+  return evidence.hasCompleted(instance)
+    ? ["reuse", "it has completed"]
+    : ["start", `it ${describeExit(state.exitCode)}`];
 }
 
 /** A member and everything that it depends on, directly or not. */

@@ -1,5 +1,6 @@
 import { failed } from "../../core/errors.ts";
 import { easeOff, poll } from "../../core/poll.ts";
+import { exitCodeOf } from "../../process/gate.ts";
 import { observe } from "../../process/identity.ts";
 import { type ProcessTable, processTable } from "../../process/table.ts";
 import { signalAll } from "../../process/tree.ts";
@@ -118,7 +119,7 @@ function advance(job: Job, round: Round): void {
   rememberTree(instance, evidence);
   if (job.phase === "asked") {
     const runner = evidence.runnerOf(stop);
-    if (job.wasObeyed || (runner.kind === "exited" && runner.exitCode === 0)) {
+    if (job.wasObeyed || exitCodeOf(runner) === 0) {
       if (isLate || !evidence.runs(instance)) beginSignals(job, round);
     } else if (isLate || runner.kind === "never-ran" || obstacleTo(instance, evidence)) giveUp(job);
   } else if (isEmpty) {

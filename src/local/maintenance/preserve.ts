@@ -1,6 +1,7 @@
 import { constants } from "node:os";
 import { failed, refused } from "../../core/errors.ts";
 import { advise, type Command } from "../../core/finding.ts";
+import { exitCodeOf } from "../../process/gate.ts";
 import { listListeners } from "../../process/listeners.ts";
 import { START_IT } from "../advice.ts";
 import type { PlannedStep } from "../events.ts";
@@ -29,11 +30,9 @@ export async function planCut(session: Session): Promise<{ cut: Cut; evidence: E
 }
 
 function newCut(journal: StackJournal, evidence: Evidence): Cut {
-  const isWanted = (slot: Occupied) => {
-    const { instance } = slot;
-    const isRunning = evidence.runs(instance);
-    return !instance.stop && (isRunning || hasCompleted(slot) || evidence.willRestart(instance));
-  };
+  const { runs, hasCompleted, willRestart } = evidence;
+  const isWanted = ({ instance }: Occupied) =>
+    !instance.stop && (runs(instance) || hasCompleted(instance) || willRestart(instance));
   const preserved = ({ name, instance }: Occupied) => ({ name, revision: instance.revision, forced: false });
   const members = occupied(journal.members).filter(isWanted);
   const data = members.flatMap(({ instance }) => instance.traits.data);
@@ -49,8 +48,6 @@ function newCut(journal: StackJournal, evidence: Evidence): Cut {
   };
 }
 
-const hasCompleted = ({ instance }: Occupied) => instance.traits.oneShot && instance.ready;
-
 /** Stops agents and members, proves them gone and holds the cut. `again` finishes it after an interruption. */
 export async function preserve(
   session: Session,
@@ -61,7 +58,7 @@ export async function preserve(
   const { journal, maintenance, site } = session;
   // A completed one-shot keeps its record, so that a resume does not run a migration again.
   const stopping = [...occupied(journal.agents), ...occupied(journal.members).toReversed()].filter(
-    (slot) => !hasCompleted(slot) || slot.instance.stop || evidence.mayLive(slot.instance),
+    ({ instance }) => !evidence.hasCompleted(instance) || instance.stop || evidence.mayLive(instance),
   );
   const steps = stopSteps(stopping, evidence);
   if (cut.phase === "held" && steps.length === 0) return steps;
@@ -70,10 +67,9 @@ export async function preserve(
   if (session.isPreview) return steps;
 
   // An earlier try may have died between a SIGKILL and its record.
-  const killedEarlier = stopping.filter(({ instance }) => {
-    const state = evidence.stateOf(instance);
-    return instance.stop && state.kind === "exited" && state.exitCode === KILLED;
-  });
+  const killedEarlier = stopping.filter(
+    ({ instance }) => instance.stop && exitCodeOf(evidence.stateOf(instance)) === KILLED,
+  );
   markForced(cut, killedEarlier);
   maintenance.cut = Object.assign(cut, { phase: "preserving" });
   await maintenance.commit();

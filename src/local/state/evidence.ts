@@ -1,6 +1,6 @@
 import { constants } from "node:os";
 import { join } from "node:path";
-import { observeRun, type RunState } from "../../process/gate.ts";
+import { exitCodeOf, observeRun, type RunState } from "../../process/gate.ts";
 import { observe } from "../../process/identity.ts";
 import { type ProcessEntry, type ProcessTable, processTable } from "../../process/table.ts";
 import { findTrees } from "../../process/tree.ts";
@@ -25,6 +25,8 @@ export interface Evidence {
   treeOf(instance: Instance): ProcessEntry[];
   /** Whether any process of the instance is not proven gone. */
   mayLive(instance: Instance): boolean;
+  /** Whether it is a one-shot that exited with 0, even if no command saw that. */
+  hasCompleted(instance: Instance): boolean;
   /** Whether it is a one-shot that ended without anyone learning how. */
   resultIsUnknown(instance: Instance): boolean;
   keeperRuns(): boolean;
@@ -58,6 +60,9 @@ export function look(stack: Stack): Evidence {
     );
     return trees.get(id) ?? [];
   }
+  function hasCompleted(instance: Instance): boolean {
+    return instance.traits.oneShot && (instance.ready || exitCodeOf(stateOf(instance)) === 0);
+  }
   function resultIsUnknown(instance: Instance): boolean {
     const state = instance.traits.oneShot && !instance.ready ? stateOf(instance) : undefined;
     return state?.kind === "exited" && state.exitCode === undefined;
@@ -75,6 +80,7 @@ export function look(stack: Stack): Evidence {
       runner ? observeRun(runner, receiptPath(stack, id), table) : { kind: "never-ran" },
     mayLive: (instance) =>
       treeOf(instance).length > 0 || ["running", "unknown"].includes(stateOf(instance).kind),
+    hasCompleted,
     resultIsUnknown,
     keeperRuns,
     willRestart: (instance) => keeperRuns() && nextRestart(instance, stateOf(instance)) !== undefined,
