@@ -100,26 +100,6 @@ export function copiedRoot(original: string) {
   };
 }
 
-// The stack's lock stands for the writer lock of every definition that nobody else holds. A command that goes on
-// changing one definition after giving up the stack's lock takes that definition's own first.
-
-const writersFolder = ({ site, journal }: Stack) => join(site.spacesFolder, journal.space, "writers");
-
-export function takeWriterLock(session: Session, name: string, purpose: string): Promise<Lock> {
-  return acquireLock(join(writersFolder(session), name), { subject: name, purpose });
-}
-
-/** Refuses while another command is changing one of these definitions. */
-export function requireNoWriter(stack: Stack, slots: { name: string }[]): void {
-  if (!existsSync(writersFolder(stack))) return;
-  const names = slots.map(({ name }) => name);
-  for (const name of readdirSync(writersFolder(stack)).filter((entry) => names.includes(entry))) {
-    const path = join(writersFolder(stack), name);
-    const holder = lockHolder(path);
-    if (holder) throw lockHeld(path, name, holder);
-  }
-}
-
 /**
  * Runs `apply` as the journal's operation and records its outcome. The operation becomes durable with the first
  * commit in `apply`, which must come before its first effect. `again` is the command that finishes it.
