@@ -36,6 +36,14 @@ test("the tail reaches into the rotated log", async () => {
   expect((await errorOf(stack.logs({ members: ["wep"] }))).message).toContain("Did you mean web?");
 });
 
+test.each([
+  [".stackwright", "JOURNAL_UNREADABLE"],
+  [".stackwright/web.log/inside", "FILE_UNREADABLE"],
+])("logs names the cause when %s is in its way", async (path, code) => {
+  const stack = newStack(() => ({ members: { web: { command: "true" } } }), { files: { [path]: "" } });
+  expect(await errorOf(stack.logs())).toMatchObject({ name: "StackwrightError", code });
+});
+
 test("logs -f prefixes and colours lines, takes in a new member, and ends when its reader goes", async () => {
   const talker = (word) => ({
     command: `while :; do printf '\\033]0;title\\007${word}\\n'; sleep 0.05; done`,

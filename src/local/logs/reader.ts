@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
 import { StringDecoder } from "node:string_decoder";
-import { systemCodeOf } from "../../core/errors.ts";
+import { failed, messageOf, systemCodeOf } from "../../core/errors.ts";
 
 const CHUNK_BYTES = 256 * 1024;
 const LONGEST_LINE = 1024 * 1024;
@@ -17,7 +17,10 @@ function readRange(path: string, start: number, end: number): Buffer {
     return buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, start));
   } catch (error) {
     if (systemCodeOf(error) === "ENOENT") return Buffer.alloc(0);
-    throw error;
+    throw failed("FILE_UNREADABLE", `Cannot read ${path}: ${messageOf(error)}.`, {
+      remedy: "Put that right, or delete it.",
+      cause: error,
+    });
   } finally {
     if (fd !== undefined) closeSync(fd);
   }

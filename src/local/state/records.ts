@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Journal, Snapshot } from "../../journal/journal.ts";
+import { ifVisible } from "../../process/table.ts";
 import { explainDamage } from "./damage.ts";
 import type { StackJournal } from "./journal.ts";
 import { isOf, JOURNAL_FILE, type Site, stackFileIn } from "./site.ts";
@@ -83,7 +84,7 @@ export function journalFollower(site: Site): () => Promise<StackJournal> {
 }
 
 function stampOf(folder: string): string {
-  const stats = statSync(join(folder, JOURNAL_FILE), { throwIfNoEntry: false });
+  const stats = ifVisible(() => statSync(join(folder, JOURNAL_FILE)));
   return `${stats?.ino} ${stats?.ctimeMs}`;
 }
 
