@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import {
   CancelUpdateStackCommand,
   DeleteStackCommand,
@@ -5,11 +6,14 @@ import {
 } from "@aws-sdk/client-cloudformation";
 import { isAwsError, wasRetried } from "./aws-errors.ts";
 import type { ChangeSet } from "./change-sets/change-set.ts";
-import { newToken, overtaken } from "./change-sets/review-change-set.ts";
 import type { Aws } from "./client/connection.ts";
 import { markNewestEvent, type OperationMark } from "./events/find-operation.ts";
+import { overtaken } from "./overtaken.ts";
 
 // Each mutation carries a token, so a retry after a lost answer is recognised and never starts a second operation.
+
+/** Names a change set, or marks the events of one operation. */
+export const newToken = () => `stackwright-${randomUUID()}`;
 
 const isRepeat = (error: unknown) => isAwsError(error, "TokenAlreadyExistsException");
 

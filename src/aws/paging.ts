@@ -1,16 +1,22 @@
-/** Every page of a call that pages by `NextToken`. A page may be empty and still have a successor. */
-export async function* pages<Page extends { NextToken?: string }>(
+/** Services differ in the case of their fields. */
+interface Paged {
+  NextToken?: string;
+  nextToken?: string;
+}
+
+/** Every page of a call. A page may be empty and still have a successor. */
+export async function* pages<Page extends Paged>(
   fetchPage: (NextToken: string | undefined) => Promise<Page>,
 ): AsyncGenerator<Page> {
   let token: string | undefined;
   do {
     const page = await fetchPage(token);
     yield page;
-    token = page.NextToken;
+    token = page.NextToken ?? page.nextToken;
   } while (token);
 }
 
-export async function allItems<Page extends { NextToken?: string }, Item>(
+export async function allItems<Page extends Paged, Item>(
   fetchPage: (NextToken: string | undefined) => Promise<Page>,
   itemsOf: (page: Page) => Item[] | undefined,
 ): Promise<Item[]> {

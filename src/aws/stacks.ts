@@ -14,6 +14,7 @@ import { stackNameOf } from "./arn.ts";
 import { ignoring, isAwsError, isMissingStack } from "./aws-errors.ts";
 import type { Aws } from "./client/connection.ts";
 import { allItems } from "./paging.ts";
+import { IN_REVIEW } from "./stack-status.ts";
 
 export interface LiveStack {
   id: string;
@@ -50,6 +51,9 @@ export interface LiveResource {
   /** When it got that status, in ISO 8601. */
   updatedAt: string;
 }
+
+export const isUncreated = (stack: LiveStack | undefined) =>
+  stack === undefined || stack.status === IN_REVIEW;
 
 export async function findStack(aws: Aws, nameOrId: string): Promise<LiveStack | undefined> {
   // Without a name, DescribeStacks lists every stack, and the first would be taken for the one that was meant.

@@ -12,7 +12,7 @@ import { conclude, noteOrphans } from "./follow/conclude.ts";
 import { follow, whileStackRuns } from "./follow/follow.ts";
 import { currentOperation } from "./follow/settle.ts";
 import type { StackOptions } from "./options.ts";
-import { requireRoot } from "./stack/prepare-stack.ts";
+import { requireRoot } from "./stack/guards.ts";
 
 /** Cancels the running update and follows its rollback. It succeeds when the stack is back as it was. */
 export function cancel(options: StackOptions): Promise<StackResult> {

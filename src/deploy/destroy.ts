@@ -1,8 +1,8 @@
-import { requireSameStack } from "../aws/change-sets/review-change-set.ts";
 import type { Aws } from "../aws/client/connection.ts";
 import { announceTarget } from "../aws/identity.ts";
 import { deleteStack } from "../aws/mutations.ts";
 import { runAwsOperation } from "../aws/operation.ts";
+import { requireSameStack } from "../aws/overtaken.ts";
 import { isBusy } from "../aws/stack-status.ts";
 import { findStack, type LiveStack, listImporters, noSuchStack } from "../aws/stacks.ts";
 import { refused } from "../core/errors.ts";
@@ -15,7 +15,7 @@ import { conclude } from "./follow/conclude.ts";
 import { followMarked, type StackContext, whileStackRuns } from "./follow/follow.ts";
 import { waitUntilSettled } from "./follow/settle.ts";
 import type { DestroyOptions } from "./options.ts";
-import { requireRoot } from "./stack/prepare-stack.ts";
+import { requireRoot } from "./stack/guards.ts";
 
 /** Deletes a stack, with consent, and follows the deletion to its end. */
 export function destroy(options: DestroyOptions): Promise<StackResult> {

@@ -11,11 +11,11 @@ import {
   type ListTasksRequest,
   type Service,
   type ServiceDeployment,
-  type ServiceDeploymentBrief,
   type Task,
   type TaskDefinition,
 } from "@aws-sdk/client-ecs";
 import type { Aws } from "../aws/client/connection.ts";
+import { allItems } from "../aws/paging.ts";
 import { batches, groupBy } from "../core/data.ts";
 import type { Finding } from "../core/finding.ts";
 import type { Masker } from "../core/mask.ts";
@@ -71,22 +71,17 @@ export class EcsReader {
   }
 
   recordsSince({ cluster, name }: ServiceAddress, sinceMs: number) {
-    return this.#access.attempt("ecs:ListServiceDeployments", async () => {
-      const input = {
-        cluster,
-        service: name,
-        createdAt: { after: new Date(sinceMs - 1_000) },
-        maxResults: 100,
-      };
-      const briefs: ServiceDeploymentBrief[] = [];
-      let nextToken: string | undefined;
-      do {
-        const page = await this.#client.send(new ListServiceDeploymentsCommand({ ...input, nextToken }));
-        briefs.push(...(page.serviceDeployments ?? []));
-        nextToken = page.nextToken;
-      } while (nextToken);
-      return briefs;
-    });
+    const input = {
+      cluster,
+      service: name,
+      createdAt: { after: new Date(sinceMs - 1_000) },
+      maxResults: 100,
+    };
+    const fetchPage = (nextToken?: string) =>
+      this.#client.send(new ListServiceDeploymentsCommand({ ...input, nextToken }));
+    return this.#access.attempt("ecs:ListServiceDeployments", () =>
+      allItems(fetchPage, (page) => page.serviceDeployments),
+    );
   }
 
   async records(arns: string[]): Promise<ServiceDeployment[]> {
@@ -135,15 +130,9 @@ export class EcsReader {
     return replies.includes(undefined) ? undefined : replies.flatMap((reply) => reply?.tasks ?? []);
   }
 
-  async #clusters(): Promise<string[]> {
-    const arns: string[] = [];
-    let nextToken: string | undefined;
-    do {
-      const page = await this.#client.send(new ListClustersCommand({ nextToken }));
-      arns.push(...(page.clusterArns ?? []));
-      nextToken = page.nextToken;
-    } while (nextToken);
-    return arns;
+  #clusters(): Promise<string[]> {
+    const fetchPage = (nextToken?: string) => this.#client.send(new ListClustersCommand({ nextToken }));
+    return allItems(fetchPage, (page) => page.clusterArns);
   }
 }
 

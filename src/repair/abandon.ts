@@ -1,7 +1,7 @@
-import { newToken } from "../aws/change-sets/review-change-set.ts";
+import { newToken } from "../aws/mutations.ts";
 import { getTemplateBody, type LiveStack } from "../aws/stacks.ts";
 import { failed } from "../core/errors.ts";
-import { requireUpdatable } from "../deploy/stack/prepare-stack.ts";
+import { requireUpdatable } from "../deploy/stack/guards.ts";
 import { REPAIR_MARKER } from "../diagnosis/open-repair.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import { dropOutput } from "../template/repair-edits.ts";

@@ -1,10 +1,9 @@
-import { isUncreated } from "../aws/change-sets/review-change-set.ts";
-import { findStack, getTemplateBody, type LiveStack } from "../aws/stacks.ts";
+import { findStack, getTemplateBody, isUncreated, type LiveStack } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
 import { failed, invalid } from "../core/errors.ts";
 import { namesAnd } from "../core/words.ts";
+import { deleteFailedShell, isFailedShell } from "../deploy/stack/failed-shell.ts";
 import { parametersToSend } from "../deploy/stack/parameters.ts";
-import { deleteFailedShell, isFailedShell } from "../deploy/stack/prepare-stack.ts";
 import { detectDrift } from "../diagnosis/drift/detect-drift.ts";
 import { identifierFor } from "../diagnosis/identifiers.ts";
 import { parseLiveTemplate } from "../template/parse.ts";

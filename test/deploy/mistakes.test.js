@@ -109,3 +109,10 @@ test.each([
     });
   },
 );
+
+test("a suggested command keeps the account guard and the connection's flags", async () => {
+  const aws = await useAccount();
+  await aws.deploy(SMALL);
+  const { remedy } = await aws.call("destroy", { expectAccount: "123456789012", verifySsl: false });
+  expect(remedy).toMatch(/destroy shop --yes .*--expect-account 123456789012 .*--no-verify-ssl$/);
+});

@@ -5,10 +5,10 @@ import { loadConfig, parseKnownFiles } from "@smithy/core/config";
 import { invalid } from "../../core/errors.ts";
 import type { Question } from "../../core/operation.ts";
 import { didYouMean } from "../../core/words.ts";
-import type { AwsOptions } from "../options.ts";
+import type { AwsOperationOptions } from "../options.ts";
 import { Transport } from "./transport.ts";
 
-export interface ConnectOptions extends AwsOptions {
+export interface ConnectOptions extends AwsOperationOptions {
   /** For a profile's MFA code. */
   ask?: (question: Question) => Promise<string>;
 }

@@ -20,7 +20,7 @@ export type CredentialSource = NonNullable<AwsOptions["credentials"]>;
 interface Shared {
   clock: Clock;
   masker: Masker;
-  options: AwsOptions;
+  options: ConnectOptions;
   transport: Transport;
   hasCustomEndpoint: boolean;
   budgets: Map<string, RequestBudget>;
@@ -129,15 +129,18 @@ export class Aws {
 
   /** A command to suggest, with the flags that send it to this same account and region. */
   command(...words: Command): Command {
-    const { profile, endpointUrl, caBundle } = this.#shared.options;
+    const { profile, endpointUrl, caBundle, verifySsl, expectAccount } = this.#shared.options;
     const { account } = this.#scope;
+    const expected = account ?? expectAccount;
     return [
       ...words,
       ...["--region", this.region],
       // The caller's profile is for another account, which may have a stack of the same name.
-      ...(account ? ["--expect-account", account] : profile ? ["--profile", profile] : []),
+      ...(profile && !account ? ["--profile", profile] : []),
+      ...(expected ? ["--expect-account", expected] : []),
       ...(endpointUrl ? ["--endpoint-url", endpointUrl] : []),
       ...(caBundle ? ["--ca-bundle", caBundle] : []),
+      ...(verifySsl === false ? ["--no-verify-ssl"] : []),
     ];
   }
 

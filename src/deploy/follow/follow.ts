@@ -1,5 +1,4 @@
 import { stackNameOf } from "../../aws/arn.ts";
-import { overtaken } from "../../aws/change-sets/review-change-set.ts";
 import type { Aws, CredentialSource } from "../../aws/client/connection.ts";
 import {
   findMarkedOperation,
@@ -10,6 +9,7 @@ import { OperationReader } from "../../aws/events/operation-reader.ts";
 import type { ResourceEvent } from "../../aws/events/resource-event.ts";
 import { withWayBack } from "../../aws/explain-error.ts";
 import type { Context } from "../../aws/operation.ts";
+import { overtaken } from "../../aws/overtaken.ts";
 import { isCleaningUp } from "../../aws/stack-status.ts";
 import { failed } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";

@@ -1,6 +1,6 @@
-import { overtaken } from "../../aws/change-sets/review-change-set.ts";
 import { findLatestOperation, type OperationEvents } from "../../aws/events/find-operation.ts";
 import { withWayBack } from "../../aws/explain-error.ts";
+import { overtaken } from "../../aws/overtaken.ts";
 import { isBusy } from "../../aws/stack-status.ts";
 import { findStack, type LiveStack } from "../../aws/stacks.ts";
 import { advise } from "../../core/finding.ts";

@@ -10,8 +10,8 @@ import { learnLiveSecrets } from "../../diagnosis/secrets.ts";
 import type { StackResult } from "../events.ts";
 import type { StackContext } from "../follow/follow.ts";
 import { executeAndFollow, guardPlan, leftForReview, succeeded } from "./execute.ts";
+import { requireDeployable } from "./guards.ts";
 import type { DeployPolicy } from "./policy.ts";
-import { requireDeployable } from "./prepare-stack.ts";
 import { presentPlan } from "./present-plan.ts";
 import { lookAtReleases, requireReleasesRunning } from "./releases.ts";
 

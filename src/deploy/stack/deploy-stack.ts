@@ -1,11 +1,9 @@
-import {
-  type ChangeSetRequest,
-  isUncreated,
-  reviewChangeSet,
-} from "../../aws/change-sets/review-change-set.ts";
+import type { ChangeSetRequest } from "../../aws/change-sets/create-change-set.ts";
+import { reviewChangeSet } from "../../aws/change-sets/review-change-set.ts";
 import { announceTarget } from "../../aws/identity.ts";
 import { isBusy } from "../../aws/stack-status.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
+import { isUncreated } from "../../aws/stacks.ts";
 import type { Finding } from "../../core/finding.ts";
 import { learnFromOutputs, learnSecrets, safeOutputs } from "../../diagnosis/secrets.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
@@ -16,15 +14,11 @@ import type { StackContext } from "../follow/follow.ts";
 import { waitUntilSettled } from "../follow/settle.ts";
 import { requireApproval } from "./approval.ts";
 import { carryOut } from "./execute.ts";
+import { deleteFailedShell, isFailedShell, rethrowAfterDeletion } from "./failed-shell.ts";
+import { requireDeployable } from "./guards.ts";
 import { parametersToSend, unknownParameters } from "./parameters.ts";
 import { type Plan, plannedCreation } from "./plan-summary.ts";
 import type { DeployPolicy } from "./policy.ts";
-import {
-  deleteFailedShell,
-  isFailedShell,
-  requireDeployable,
-  rethrowAfterDeletion,
-} from "./prepare-stack.ts";
 import { rethrowForeseen } from "./present-plan.ts";
 import { changeProtection } from "./protection.ts";
 import { tokenWithReceipt } from "./receipt.ts";

@@ -1,4 +1,4 @@
-import type { ChangeSetRequest } from "../../aws/change-sets/review-change-set.ts";
+import type { ChangeSetRequest } from "../../aws/change-sets/create-change-set.ts";
 import type { LiveParameter } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
 import { invalid } from "../../core/errors.ts";

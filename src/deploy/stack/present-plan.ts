@@ -1,7 +1,7 @@
 import type { ChangeSet } from "../../aws/change-sets/change-set.ts";
-import { isUncreated } from "../../aws/change-sets/review-change-set.ts";
 import { throwIfCutOff } from "../../aws/explain-error.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
+import { isUncreated } from "../../aws/stacks.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Command } from "../../core/finding.ts";
 import { MASK } from "../../core/mask.ts";

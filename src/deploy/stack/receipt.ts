@@ -1,7 +1,7 @@
-import { newToken } from "../../aws/change-sets/review-change-set.ts";
 import type { Aws } from "../../aws/client/connection.ts";
 import { eventPages } from "../../aws/events/event-pages.ts";
 import type { ResourceEvent } from "../../aws/events/resource-event.ts";
+import { newToken } from "../../aws/mutations.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
 import { sha256 } from "../../core/digest.ts";
 import type { Template } from "../../template/template.ts";

@@ -9,8 +9,8 @@ import { learnLiveSecrets } from "../../diagnosis/secrets.ts";
 import type { StackResult } from "../events.ts";
 import type { StackContext } from "../follow/follow.ts";
 import { carryOut } from "./execute.ts";
+import { requireDeployable } from "./guards.ts";
 import type { DeployPolicy } from "./policy.ts";
-import { requireDeployable } from "./prepare-stack.ts";
 
 /** Puts back what was changed by hand, under the template that AWS holds, whose text never passes through us. */
 export async function revertDrift(

@@ -1,8 +1,13 @@
 import { type ChangeSet, type ResourceChange, realChanges } from "../../aws/change-sets/change-set.ts";
-import { isUncreated } from "../../aws/change-sets/review-change-set.ts";
 import type { Aws } from "../../aws/client/connection.ts";
 import { readDeployedTemplate, scopeOf } from "../../aws/deployed-template.ts";
-import { findStack, type LiveResource, type LiveStack, listResources } from "../../aws/stacks.ts";
+import {
+  findStack,
+  isUncreated,
+  type LiveResource,
+  type LiveStack,
+  listResources,
+} from "../../aws/stacks.ts";
 import { isRecord, own } from "../../core/data.ts";
 import { MASK } from "../../core/mask.ts";
 import { resolveStatic, type StaticScope } from "../../template/evaluate.ts";

@@ -1,5 +1,6 @@
 import type { ChangeSet } from "../../aws/change-sets/change-set.ts";
-import { type ChangeSetRequest, reviewChangeSet } from "../../aws/change-sets/review-change-set.ts";
+import type { ChangeSetRequest } from "../../aws/change-sets/create-change-set.ts";
+import { reviewChangeSet } from "../../aws/change-sets/review-change-set.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
 import { refused } from "../../core/errors.ts";
 import type { StackReport } from "../../deploy/events.ts";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { newToken } from "../../aws/change-sets/review-change-set.ts";
+import { newToken } from "../../aws/mutations.ts";
 import { refused } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import type { Journal, Snapshot } from "../../journal/journal.ts";

@@ -4,7 +4,7 @@ import { isRecord, own } from "../../core/data.ts";
 import { sha256 } from "../../core/digest.ts";
 import { refused } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
-import { requireUpdatable } from "../../deploy/stack/prepare-stack.ts";
+import { requireUpdatable } from "../../deploy/stack/guards.ts";
 import { learnFromOutputs, learnSecrets } from "../../diagnosis/secrets.ts";
 import { parseLiveTemplate } from "../../template/parse.ts";
 import { settledStack } from "../engine/attempts.ts";

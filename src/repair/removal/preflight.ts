@@ -5,7 +5,7 @@ import { getTemplateBody, type LiveResource, type LiveStack, listResources } fro
 import { refused, StackwrightError } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import { namesAnd } from "../../core/words.ts";
-import { requireNoOpenRepair, requireUpdatable } from "../../deploy/stack/prepare-stack.ts";
+import { requireNoOpenRepair, requireUpdatable } from "../../deploy/stack/guards.ts";
 import { recreateAdvice } from "../../diagnosis/recreate-advice.ts";
 import { learnFromOutputs, learnSecrets } from "../../diagnosis/secrets.ts";
 import { findPossibleDamage } from "../../template/damage.ts";

@@ -1,6 +1,6 @@
 import type { ChangeSet } from "../../aws/change-sets/change-set.ts";
 import { validationProblems } from "../../aws/change-sets/describe-change-set.ts";
-import { overtaken } from "../../aws/change-sets/review-change-set.ts";
+import { overtaken } from "../../aws/overtaken.ts";
 import { getTemplateBody } from "../../aws/stacks.ts";
 import { failed, refused } from "../../core/errors.ts";
 import { namesAnd } from "../../core/words.ts";

@@ -4,9 +4,9 @@ import {
   RollbackStackCommand,
 } from "@aws-sdk/client-cloudformation";
 import { childPath } from "../../aws/change-sets/change-set.ts";
-import { requireSameStack } from "../../aws/change-sets/review-change-set.ts";
 import { findLatestOperation, operationsOf } from "../../aws/events/find-operation.ts";
 import { startOperation } from "../../aws/mutations.ts";
+import { requireSameStack } from "../../aws/overtaken.ts";
 import { isStable, NESTED_STACK } from "../../aws/stack-status.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
 import { failed, refused } from "../../core/errors.ts";

@@ -1,20 +1,13 @@
 import { stackNameOf } from "../../aws/arn.ts";
-import { requireSameStack } from "../../aws/change-sets/review-change-set.ts";
 import type { Aws } from "../../aws/client/connection.ts";
-import { deleteStack } from "../../aws/mutations.ts";
 import { IN_REVIEW, isBusy, isStable } from "../../aws/stack-status.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
-import { mapStrings } from "../../core/data.ts";
 import { refused, StackwrightError } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import { openRepairFinding } from "../../diagnosis/open-repair.ts";
 import { wayOutOf } from "../../diagnosis/way-out.ts";
-import { conclude } from "../follow/conclude.ts";
-import { followMarked, type StackContext, whileStackRuns } from "../follow/follow.ts";
+import { isFailedShell } from "./failed-shell.ts";
 import type { DeployPolicy } from "./policy.ts";
-
-/** All that a first create made was rolled back. The stack holds nothing, and can only be deleted. */
-export const isFailedShell = (stack: LiveStack | undefined) => stack?.status === "ROLLBACK_COMPLETE";
 
 /** An operation failed with rollback off, and left what it had done. */
 const isPaused = (status: string) => status === "CREATE_FAILED" || status === "UPDATE_FAILED";
@@ -56,24 +49,4 @@ export function requireUpdatable(aws: Aws, stack: LiveStack | undefined): void {
 export function requireNoOpenRepair(aws: Aws, stack: LiveStack | undefined): void {
   const finding = stack && openRepairFinding(aws, stack);
   if (finding) throw new StackwrightError("refused", finding);
-}
-
-export async function deleteFailedShell(context: StackContext, stack: LiveStack): Promise<unknown> {
-  // Uploads take a while. Deleting what another deploy has deleted since starts nothing that we could follow.
-  await requireSameStack(context.aws, stack);
-  const message = `The first attempt to create ${stack.name} failed and left it empty. Deleting it to start again.`;
-  context.emit({ type: "notice", stack: stack.name, code: "REPLACING_FAILED_STACK", message });
-  return whileStackRuns(context, stack.name, async () =>
-    conclude(context, await followMarked(context, stack.id, await deleteStack(context.aws, stack.id))),
-  );
-}
-
-/** For `.catch`: the guards that run after `deleteFailedShell` do not know that it has. */
-export function rethrowAfterDeletion(error: unknown): never {
-  if (!(error instanceof StackwrightError)) throw error;
-  const correct = (text: string) => text.replace("Nothing was changed.", "Only the empty stack was deleted.");
-  throw new StackwrightError(error.outcome, {
-    ...mapStrings(error.toFinding(), correct),
-    details: error.details,
-  });
 }

@@ -1,0 +1,88 @@
+import { type Capability, CreateChangeSetCommand } from "@aws-sdk/client-cloudformation";
+import { invalid } from "../../core/errors.ts";
+import { isAwsError, wasRetried } from "../aws-errors.ts";
+import type { Aws } from "../client/connection.ts";
+import { overtaken } from "../overtaken.ts";
+import { isUncreated, type LiveStack } from "../stacks.ts";
+import type { ChangeSetAddress } from "./describe-change-set.ts";
+
+export interface ChangeSetRequest {
+  stackName: string;
+  /** The stack as it was when the request was worked out. If it has moved on since, the request is refused. */
+  basis: LiveStack | undefined;
+  /** Unique. Give one when it must be journaled before it exists. */
+  name?: string;
+  template: { body: string } | { url: string } | "previous";
+  /** Compares with the real resources too, so it can touch any that drifted. Never for a targeted repair. */
+  revertsDrift?: boolean;
+  /** Leaves what happens inside nested stacks unplanned. */
+  isShallow?: boolean;
+  /** A parameter with no value keeps the one that it has. */
+  parameters: Array<{ key: string; value?: string }>;
+  capabilities: string[];
+  /** Each of these is kept when left out. An empty one clears it. */
+  tags?: Record<string, string>;
+  notificationArns?: string[];
+  roleArn?: string;
+  imports?: Array<{ logicalId: string; resourceType: string; identifier: Record<string, string> }>;
+}
+
+export async function createChangeSet(
+  aws: Aws,
+  request: ChangeSetRequest,
+  address: ChangeSetAddress,
+): Promise<ChangeSetAddress> {
+  const { template, tags, imports } = request;
+  const type = imports ? "IMPORT" : isUncreated(request.basis) ? "CREATE" : "UPDATE";
+  const command = new CreateChangeSetCommand({
+    ChangeSetName: address.ChangeSetName,
+    StackName: request.stackName,
+    ClientToken: address.ChangeSetName,
+    ChangeSetType: type,
+    ...templateFields(template),
+    DeploymentMode: request.revertsDrift && type === "UPDATE" ? "REVERT_DRIFT" : undefined,
+    Parameters: request.parameters.map(({ key, value }) =>
+      value === undefined
+        ? { ParameterKey: key, UsePreviousValue: true }
+        : { ParameterKey: key, ParameterValue: value },
+    ),
+    Capabilities: request.capabilities as Capability[],
+    Tags: tags && Object.entries(tags).map(([Key, Value]) => ({ Key, Value })),
+    NotificationARNs: request.notificationArns,
+    RoleARN: request.roleArn,
+    IncludeNestedStacks: type === "UPDATE" && !request.isShallow,
+    // Express mode reports resources complete before they are ready, or gone.
+    DeploymentConfig: { Mode: "STANDARD" },
+    ResourcesToImport: imports?.map(({ logicalId, resourceType, identifier }) => ({
+      LogicalResourceId: logicalId,
+      ResourceType: resourceType,
+      ResourceIdentifier: identifier,
+    })),
+  });
+  try {
+    const { Id = address.ChangeSetName, StackId } = await aws.cloudFormation.send(command);
+    return { ChangeSetName: Id, StackName: StackId };
+  } catch (error) {
+    if (wasRetried(error) && isAwsError(error, "AlreadyExistsException")) return address;
+    throw error;
+  }
+}
+
+function templateFields(template: ChangeSetRequest["template"]) {
+  if (template === "previous") return { UsePreviousTemplate: true };
+  return "url" in template ? { TemplateURL: template.url } : { TemplateBody: template.body };
+}
+
+export function explainRejection(aws: Aws, error: unknown, stackName: string): unknown {
+  if (isAwsError(error, "InsufficientCapabilitiesException")) {
+    const needed = error.message.match(/CAPABILITY_\w+/g)?.join(" ") ?? "CAPABILITY_NAMED_IAM";
+    return invalid("CAPABILITIES_NEEDED", `The template needs ${needed}.`, {
+      remedy: `Review its IAM resources and macros, then add: --capabilities ${needed}`,
+    });
+  }
+  if (!isAwsError(error, "ValidationError")) return error;
+  if (/state and can not be updated|already exists and cannot be created/.test(error.message)) {
+    return overtaken(aws, stackName);
+  }
+  return invalid("TEMPLATE_REJECTED", `CloudFormation rejected ${stackName}: ${error.message}`);
+}
