@@ -40,19 +40,25 @@ export async function guardData(
 ): Promise<boolean> {
   const unallowed = unnamed(losses, allowDataLoss);
   if (unallowed.length === 0) return false;
-  const meant = unallowed.flatMap(({ path }) => [path, path.slice(path.lastIndexOf("/") + 1)]);
-  const slips = allowDataLoss
-    .filter((name) => unnamed(losses, [name]).length === losses.length && !meant.includes(name))
-    .flatMap((name) => {
-      const hint = didYouMean(name, meant);
-      return hint ? `--allow-data-loss ${name} names nothing that is at risk here.${hint}` : [];
-    });
   const finding = {
     code: "DATA_LOSS",
     message: `This can destroy the data in ${plural(unallowed.length, "resource")} of ${stack}.`,
-    evidence: [...unallowed.map(describeLoss), ...slips],
+    evidence: [...unallowed.map(describeLoss), ...slipsIn(allowDataLoss, losses, unallowed)],
   };
   const prompt = `To accept this, type the stack's name (${stack}):`;
   await requireConsent(context, { finding, prompt, accepts: [stack], advice });
   return true;
+}
+
+/** A name is compared with those of its own depth, or one for another stack of an app would pass for a slip. */
+function slipsIn(names: string[], losses: DataLoss[], unallowed: DataLoss[]): string[] {
+  return names.flatMap((name) => {
+    const depth = name.split("/").length;
+    const meant = unallowed
+      .map(({ path }) => path.split("/").slice(-depth))
+      .flatMap((parts) => (parts.length === depth ? parts.join("/") : []));
+    const isIdle = unnamed(losses, [name]).length === losses.length && !meant.includes(name);
+    const hint = isIdle && didYouMean(name, meant);
+    return hint ? `--allow-data-loss ${name} names nothing that is at risk here.${hint}` : [];
+  });
 }

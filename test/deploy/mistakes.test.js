@@ -12,7 +12,7 @@ const SMALL = { Resources: { Alerts: topic() } };
 test("a misspelt name in --allow-data-loss gets a suggestion, from deploy and from destroy", async () => {
   const aws = await useAccount();
   await aws.deploy({ Resources: { Orders: table("a"), Carts: table("b") } });
-  const options = { allowDataLoss: ["Carts", "Ordres", "Unrelated"], yes: true };
+  const options = { allowDataLoss: ["Carts", "Ordres", "Unrelated", "B/Orders"], yes: true };
   for (const { evidence } of [await aws.deploy(SMALL, options), await aws.call("destroy", options)]) {
     expect(evidence).toEqual([
       expect.stringMatching(/^Orders /),
