@@ -9,13 +9,41 @@ import { identifierFor, isKnownIdentifier } from "./identifiers.ts";
 export type Probe =
   { state: "present"; properties: JsonObject } | { state: "absent" } | { state: "unknown"; reason: string };
 
+export interface Identified {
+  resourceType: string;
+  physicalId?: string;
+}
+
+export interface Attendance<Resource> {
+  present: Resource[];
+  absent: Resource[];
+  unknown: Array<Resource & { doubt: string }>;
+}
+
+/** Sorts resources by whether they exist. */
+export async function probeAll<Resource extends Identified>(
+  aws: Aws,
+  resources: readonly Resource[],
+  probe: (aws: Aws, resource: Resource) => Promise<Probe> = probeResource,
+): Promise<Attendance<Resource>> {
+  const probed = await Promise.all(
+    resources.map(async (resource) => ({ resource, ...(await probe(aws, resource)) })),
+  );
+  const attendance: Attendance<Resource> = { present: [], absent: [], unknown: [] };
+  for (const one of probed) {
+    if (one.state === "unknown") attendance.unknown.push({ ...one.resource, doubt: one.reason });
+    else attendance[one.state].push(one.resource);
+  }
+  return attendance;
+}
+
+/** When a resource's own service denies a read, Cloud Control and drift detection say so only in words. */
+export const tellsOfDenial = (reason: string) => /denied|not authorized/i.test(reason);
+
 const unknown = (reason: string): Probe => ({ state: "unknown", reason });
 
 /** Asks Cloud Control whether a resource exists. `absent` is proof; every doubt is `unknown`. */
-export async function probeResource(
-  aws: Aws,
-  { resourceType, physicalId }: { resourceType: string; physicalId?: string },
-): Promise<Probe> {
+export async function probeResource(aws: Aws, { resourceType, physicalId }: Identified): Promise<Probe> {
   if (!physicalId) return unknown("it has no physical id");
   const identifier = isKnownIdentifier(resourceType, physicalId) && identifierFor(resourceType, physicalId);
   if (!identifier) return unknown(`${resourceType} cannot be looked up by its physical id`);

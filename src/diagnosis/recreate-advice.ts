@@ -1,14 +1,14 @@
 import { childPath } from "../aws/change-sets/change-set.ts";
 import type { Aws } from "../aws/client/connection.ts";
 import type { LiveStack } from "../aws/stacks.ts";
-import { own } from "../core/data.ts";
 import { StackwrightError } from "../core/errors.ts";
 import { type Advice, advise, type Command } from "../core/finding.ts";
 import { findCoRemovals } from "../template/co-removal.ts";
 import { readsResource } from "../template/dead-references.ts";
-import { resolveStatic, type StaticScope } from "../template/evaluate.ts";
+import type { StaticScope } from "../template/evaluate.ts";
 import { listReferences, type Reference } from "../template/references.ts";
-import { effectiveDeletionPolicy, getsSnapshot, typeFacts } from "../template/type-facts.ts";
+import { removalPoliciesOf } from "../template/removal-policy.ts";
+import { typeFacts } from "../template/type-facts.ts";
 import { readStackTree } from "./stack-tree.ts";
 
 interface Wanted {
@@ -90,12 +90,9 @@ function canRecreate(layout: Layout, path: string, dead: string[]): boolean {
     (one) => one.includes("/") && leaving.includes(topOf(one)) && !dead.includes(one),
   );
   const isFlipDoomed = references.some(({ from, to }) => {
-    const resource = dead.includes(to) && leaving.includes(from) && own(scope.template.Resources, from);
-    if (!resource) return false;
-    return (
-      resolveStatic(effectiveDeletionPolicy(resource), scope) !==
-      (getsSnapshot(resource) ? "Snapshot" : "Delete")
-    );
+    if (!dead.includes(to) || !leaving.includes(from)) return false;
+    const { deployed, gentlest } = removalPoliciesOf(scope, from);
+    return deployed !== gentlest;
   });
   return !isDataInside && !isFlipDoomed;
 }

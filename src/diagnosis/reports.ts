@@ -15,6 +15,7 @@ export interface ResourceDrift {
   differences?: PropertyDifference[];
   /** Why it was not checked. */
   reason?: string;
+  /** Whether that reason is a missing permission. */
   wasDenied?: boolean;
 }
 

@@ -1,14 +1,7 @@
 import type { Aws } from "../aws/client/connection.ts";
 import { pages } from "../aws/paging.ts";
 import { groupBy } from "../core/data.ts";
-import { probeResource } from "./probe.ts";
-
-interface Identified {
-  resourceType: string;
-  physicalId?: string;
-}
-
-type Presence = { state: "present" | "absent" } | { state: "unknown"; reason: string };
+import { type Attendance, type Identified, probeAll, probeResource } from "./probe.ts";
 
 /** Types that come by the dozen, go by their physical id, and leave no tombstone in their listing. */
 const LISTED_TYPES = new Set([
@@ -33,21 +26,20 @@ const PROBES_PER_PAGE = 10;
  * Whether each of many resources exists, in few calls. A listing only ever shows presence: whatever it leaves
  * out is probed, so `absent` is still proof. It can trail a deletion by a moment, so a repair probes instead.
  */
-export async function callRoll<Resource extends Identified>(
+export function callRoll<Resource extends Identified>(
   aws: Aws,
   resources: Resource[],
-): Promise<Array<{ resource: Resource } & Presence>> {
+): Promise<Attendance<Resource>> {
   const listings = new Map(
     [...groupBy(resources, ({ resourceType }) => resourceType)].map(([type, ofType]) => [
       type,
       findListed(aws, type, new Set(ofType.map(({ physicalId }) => physicalId))),
     ]),
   );
-  const answers = resources.map(async (resource) => {
+  return probeAll(aws, resources, async (_, resource) => {
     const isListed = (await listings.get(resource.resourceType))?.has(resource.physicalId);
-    return { resource, ...(isListed ? { state: "present" as const } : await probeResource(aws, resource)) };
+    return isListed ? { state: "present", properties: {} } : probeResource(aws, resource);
   });
-  return Promise.all(answers);
 }
 
 async function findListed(aws: Aws, TypeName: string, wanted: Set<string | undefined>) {

@@ -2,7 +2,7 @@ import { newToken } from "../aws/mutations.ts";
 import { getTemplateBody, type LiveStack } from "../aws/stacks.ts";
 import { failed } from "../core/errors.ts";
 import { requireUpdatable } from "../deploy/stack/guards.ts";
-import { REPAIR_MARKER } from "../diagnosis/open-repair.ts";
+import { REPAIR_MARKER, repairMarkerOf } from "../diagnosis/open-repair.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import { dropOutput } from "../template/repair-edits.ts";
 import { settledStack } from "./engine/attempts.ts";
@@ -17,10 +17,13 @@ import type { OpenRepair } from "./journal/journals.ts";
 import { carryingKey } from "./journal/kept-text.ts";
 import type { RemovalRecord, RepairRecord } from "./journal/record.ts";
 import type { AbandonOptions, RepairResult } from "./options.ts";
-import { fingerprintOfBody, locate, opened, type Position } from "./removal/position.ts";
+import { describeRetained } from "./removal/fates.ts";
+import { fingerprintOfBody } from "./removal/fingerprints.ts";
+import { locate, opened, type Position } from "./removal/position.ts";
 import { describeSnapshot } from "./removal/restoring.ts";
-import { flippedIds, updateTemplate } from "./removal/steps.ts";
-import { removalOf, snapshotted } from "./removal/templates.ts";
+import { nameSnapshots } from "./removal/snapshots.ts";
+import { hasRemoved, updateTemplate } from "./removal/steps.ts";
+import { flippedIds, idsOf, removalOf, snapshotted } from "./removal/templates.ts";
 import { noOpenRepair } from "./resume.ts";
 
 /** Gives a repair up: undoes a flip, lets deploys through again, and says what state that leaves. */
@@ -32,8 +35,9 @@ export function repairAbandon(options: AbandonOptions): Promise<RepairResult> {
   });
 }
 
+const REDEPLOY = "A deploy of your template creates what is missing, empty unless it names a snapshot.";
+
 const isRemoval = (record: RepairRecord) => record.repair === "recreate" || record.repair === "forget";
-const isMarked = (stack: LiveStack) => stack.outputs.some(({ key }) => key === REPAIR_MARKER);
 const unmarked = (body: string) => carryingKey(dropOutput(body, REPAIR_MARKER), undefined);
 
 async function abandon(session: Session, open: OpenRepair): Promise<RepairResult> {
@@ -49,7 +53,7 @@ async function abandon(session: Session, open: OpenRepair): Promise<RepairResult
   presentProcedure(session, procedure, record);
   return session.options.dryRun
     ? dryRunResult(session)
-    : runProcedure(await Run.resume(session, open), procedure);
+    : runProcedure(await Run.resume(session, open, "abandon"), procedure);
 }
 
 const undoStep: Step<RemovalRecord> = {
@@ -76,7 +80,7 @@ const undoStep: Step<RemovalRecord> = {
 /** Built from the journal where it can be, since the live text may have lost its non-ASCII. */
 function undoneBody({ record, session }: Run<RemovalRecord>, position: Position): string | undefined {
   if (position.stage === "flipped") return opened(record.base, position);
-  if (!isMarked(position.stack)) return undefined;
+  if (!repairMarkerOf(position.stack)) return undefined;
   return unmarked(
     position.stage === "removed"
       ? removalOf(record, opened(record.base, position), position.key).body
@@ -85,31 +89,36 @@ function undoneBody({ record, session }: Run<RemovalRecord>, position: Position)
 }
 
 async function describeLeftovers(run: Run<RemovalRecord>): Promise<RepairResult> {
-  const { record, session } = run;
-  const { stage, fingerprint, stack } = await locate(run);
-  if (stage === "base") return abandoned(session, "is as it was before the repair.");
-  // The journal may hold the only copy of what was removed.
-  const archive = session.journals.of("abandoned");
-  await archive.write(await archive.read(), { ...record, holder: undefined });
-  const evidence =
-    "text" in record.base
-      ? [`The template from before the repair is in ${archive.location}.`]
-      : ["The template from before the repair may hold secrets, so no readable copy is kept."];
-  const ids = record.resources.map(({ logicalId }) => logicalId).join(", ");
-  if (stage !== "removed" && fingerprint !== record.abandoned?.fingerprint) {
-    return {
-      ...abandoned(
-        session,
-        `is ${stack.status}, as its last deploy left it. Check the DeletionPolicy of ${ids}.`,
-      ),
-      evidence,
-    };
+  const { session } = run;
+  const [{ stage, fingerprint, stack }, wasRemoved] = await Promise.all([locate(run), hasRemoved(run)]);
+  if (stage === "base" && !wasRemoved) return abandoned(session, "is as it was before the repair.");
+  if (wasRemoved) await nameSnapshots(run);
+  const { record } = run;
+  const ids = idsOf(record.resources).join(", ");
+  const evidence = [
+    ...(wasRemoved
+      ? [...snapshotted(record).map(describeSnapshot), ...describeRetained(record.resources)]
+      : []),
+    await archive(run),
+  ];
+  if (stage === "removed" || (wasRemoved && fingerprint === record.abandoned?.fingerprint)) {
+    const remedy =
+      record.repair === "forget" ? "To have the stack manage that again, use repair adopt." : REDEPLOY;
+    return { ...abandoned(session, `is left without ${ids}.`), evidence, remedy };
   }
-  return {
-    ...abandoned(session, `is left without ${ids}.`),
-    evidence: [...snapshotted(record).map(describeSnapshot), ...evidence],
-    remedy: "A deploy of your template creates what is missing, empty unless it names a snapshot.",
-  };
+  const rest = wasRemoved
+    ? `The repair had removed the old ${ids} by then.`
+    : `Check the DeletionPolicy of ${ids}.`;
+  return { ...abandoned(session, `is ${stack.status}, as its last deploy left it. ${rest}`), evidence };
+}
+
+/** The journal may hold the only copy of what was removed. Gives where that is now. */
+async function archive({ record, session }: Run<RemovalRecord>): Promise<string> {
+  const journal = session.journals.of("abandoned");
+  await journal.write(await journal.read(), { ...record, holder: undefined });
+  return "text" in record.base
+    ? `The template from before the repair is in ${journal.location}.`
+    : "The template from before the repair may hold secrets, so no readable copy is kept.";
 }
 
 async function describeStack(run: Run): Promise<RepairResult> {
@@ -121,10 +130,10 @@ async function describeStack(run: Run): Promise<RepairResult> {
 
 /** The journal is elsewhere, or lost. The marker is all that there is to undo. */
 async function clearMarker(session: Session, stack: LiveStack): Promise<RepairResult> {
-  if (!isMarked(stack)) return noOpenRepair(session);
+  const marker = repairMarkerOf(stack);
+  if (!marker) return noOpenRepair(session);
   const { context, stackName } = session;
   requireUpdatable(context.aws, stack);
-  const marker = stack.outputs.find(({ key }) => key === REPAIR_MARKER)?.value ?? "";
   const steps = [{ title: "Let deploys through again", isDone: false }];
   context.emit({ type: "repair-plan", stack: stackName, repair: "abandon", effects: [], steps });
   if (session.options.dryRun) return dryRunResult(session);
@@ -142,7 +151,7 @@ async function clearMarker(session: Session, stack: LiveStack): Promise<RepairRe
   if (!report) throw failed("NOT_APPLIED", `CloudFormation found nothing to change in ${stackName}.`);
   return {
     ...abandoned(session, `is left without ${marker.replace(/^\w+ /, "")} and what went with it.`),
-    remedy: "A deploy of your template creates what is missing, empty unless it names a snapshot.",
+    remedy: REDEPLOY,
   };
 }
 

@@ -2,25 +2,25 @@ import { findOwner, type LiveStack, listResources } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
 import { invalid, refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
-import { didYouMean, namesAnd } from "../core/words.ts";
+import { namesAnd } from "../core/words.ts";
 import { identifierFor, isKnownIdentifier } from "../diagnosis/identifiers.ts";
 import { physicalIdFor } from "../diagnosis/plan/names.ts";
-import { probeResource } from "../diagnosis/probe.ts";
+import { probeAll } from "../diagnosis/probe.ts";
 import { learnLiveSecrets, learnSecrets } from "../diagnosis/secrets.ts";
 import type { Template } from "../template/template.ts";
 import { typeFacts } from "../template/type-facts.ts";
 import { adoptProcedure, importTemplate, isBlank, reportAdopted } from "./adoption.ts";
 import { begin } from "./engine/begin.ts";
-import { templateFlags } from "./engine/consent.ts";
+import { templateFlags } from "./engine/flags.ts";
 import { journaledSettings } from "./engine/given-template.ts";
+import { requireRepairable } from "./engine/repairable.ts";
 import { newRecord } from "./engine/run.ts";
 import { type Session, withSession } from "./engine/session.ts";
+import { suggestTarget, toLogicalIds } from "./engine/targets.ts";
 import { chooseUpload } from "./engine/upload.ts";
 import { holdsSecret } from "./journal/kept-text.ts";
 import type { AdoptRecord } from "./journal/record.ts";
 import type { AdoptOptions, RepairResult } from "./options.ts";
-import { requireRepairable } from "./removal/preflight.ts";
-import { toLogicalIds } from "./removal/targets.ts";
 import { anotherRepairIsOpen, resumeOpen } from "./resume.ts";
 
 type Adoptee = AdoptRecord["resources"][number];
@@ -60,7 +60,7 @@ export function repairAdopt(options: AdoptOptions): Promise<RepairResult> {
       repair: "adopt",
       resources,
       given: {
-        ...journaledSettings(given),
+        ...journaledSettings(given.input),
         body: holdsSecret(body, context.masker) ? undefined : { text: body },
       },
       upload: await chooseUpload(session, [(await importTemplate(session, stack, body, resources)).body]),
@@ -81,7 +81,7 @@ function adopteesIn(session: Session, template: Template, pairs: Record<string, 
     const [logicalId = name] = toLogicalIds(session, template, [name]);
     const { Type: resourceType, Properties = {} } = own(template.Resources, logicalId) ?? {};
     if (!resourceType) {
-      const hint = didYouMean(logicalId, Object.keys(template.Resources));
+      const hint = suggestTarget(session, template, name);
       throw invalid("RESOURCE_NOT_IN_TEMPLATE", `The template has no resource ${logicalId}.${hint}`);
     }
     // People know a queue or a topic by its name, and CloudFormation by its URL or ARN.
@@ -98,8 +98,7 @@ function adopteesIn(session: Session, template: Template, pairs: Record<string, 
 }
 
 async function requireExisting({ context: { aws } }: Session, resources: Adoptee[]): Promise<void> {
-  const probes = await Promise.all(resources.map((resource) => probeResource(aws, resource)));
-  const absent = resources.find((_, index) => probes[index]?.state === "absent");
+  const [absent] = (await probeAll(aws, resources)).absent;
   if (!absent) return;
   throw refused(
     "NOTHING_TO_ADOPT",

@@ -59,5 +59,7 @@ export interface AdoptOptions extends RepairOptions, TemplateOptions {
 export interface RepairResult extends Finding {
   outcome: "succeeded" | "unchanged" | "attention";
   stack: string;
+  /** What an adopt or unstick leaves to mend, each with its own code. */
+  findings?: Finding[];
   snapshots?: Array<{ logicalId: string; snapshotId?: string; property: string }>;
 }

@@ -1,6 +1,6 @@
 import { invalid } from "../core/errors.ts";
 import { begin } from "./engine/begin.ts";
-import { templateFlags } from "./engine/consent.ts";
+import { removalFlags } from "./engine/flags.ts";
 import { withSession } from "./engine/session.ts";
 import type { RemovalRecord } from "./journal/record.ts";
 import type { RepairResult, TargetOptions } from "./options.ts";
@@ -36,7 +36,7 @@ async function remove(repair: RemovalRecord["repair"], options: TargetOptions): 
     return begin(session, record, removalProcedure(record), {
       message,
       ids,
-      command: session.command(repair, ...ids, ...templateFlags(session)),
+      command: session.command(repair, ...ids, ...removalFlags(session)),
       confirmed: planned.confirmed,
     });
   });

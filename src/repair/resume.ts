@@ -34,7 +34,7 @@ export async function resumeOpen(session: Session, atMost?: number): Promise<Rep
     presentProcedure(session, procedure, record);
     result = session.options.dryRun
       ? dryRunResult(session)
-      : await runProcedure(await Run.resume(session, open), procedure);
+      : await runProcedure(await Run.resume(session, open, "resume"), procedure);
     if (result.outcome === "attention") break;
   }
   return result ?? nothingOpen(session);

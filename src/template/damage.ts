@@ -73,12 +73,18 @@ function allowsOnlyAscii(text: string, path: Path): boolean {
   return /Schedule|Cron/.test(key) && /^cron\([\w*?,/# -]+\)$/.test(text);
 }
 
+/** The outputs and parameters whose live values are not ASCII, and so show that a `?` in them is damage. */
+interface Witnesses {
+  outputs?: readonly string[];
+  parameters?: readonly string[];
+}
+
 /**
  * The live template, with each damaged text put back as the local one spells it. The two may differ in anything
- * else. `damagedOutputPaths` is the text that reaches these outputs and that is still in doubt.
+ * else. `doubtfulPaths` is the text that is still in doubt, of that whose damage no change set would show.
  */
-export function restoreDamage(liveBody: string, localBody: string | undefined, outputs: readonly string[]) {
-  if (!mayBeDamaged(liveBody)) return { body: liveBody, damagedOutputPaths: [] };
+export function restoreDamage(liveBody: string, localBody: string | undefined, witnesses: Witnesses = {}) {
+  if (!mayBeDamaged(liveBody)) return { body: liveBody, doubtfulPaths: [] };
   const body = localBody === undefined ? liveBody : respelled(liveBody, localBody);
   const template = parseLiveTemplate(body);
   const local = localBody === undefined ? undefined : parseLiveTemplate(localBody, "the given template");
@@ -86,8 +92,23 @@ export function restoreDamage(liveBody: string, localBody: string | undefined, o
     const text = String(valueAt(template, path));
     return text.search(NON_ASCII) < 0 && text !== valueAt(local, path);
   };
-  const entries = outputs.map((name): Entry => ["Outputs", name]);
-  return { body, damagedOutputPaths: damageReaching(template, entries).filter(isInDoubt).map(formatPath) };
+  const paths = unseenDamage(template, witnesses).filter(isInDoubt);
+  return { body, doubtfulPaths: [...new Set(paths.map(formatPath))] };
+}
+
+function unseenDamage(template: Template, { outputs = [], parameters = [] }: Witnesses): Path[] {
+  const reaching = (names: readonly string[]) =>
+    damageReaching(
+      template,
+      names.map((name) => ["Outputs", name]),
+    );
+  const choices = parameters.map((key) => ["Parameters", key, "AllowedValues"]);
+  return [
+    ...reaching(outputs),
+    // A damaged condition can change or drop any output.
+    ...reaching(Object.keys(template.Outputs ?? {})).filter(([section]) => section === "Conditions"),
+    ...choices.flatMap((path) => questionMarks(valueAt(template, path), path)),
+  ];
 }
 
 function respelled(liveBody: string, localBody: string): string {

@@ -44,6 +44,13 @@ export function dropOutput(body: string, name: string): string {
   return editedBody(document, outputRemovals(document, new Set([name])));
 }
 
+/** A resource that a transform makes has no place of its own in the text, and stays as it is. */
+export function dropProperty(body: string, logicalId: string, property: string): string {
+  const document = readLiveDocument(body);
+  const path = ["Resources", logicalId, "Properties", property] as const;
+  return nodeAt(document, path) ? editedBody(document, [{ path }]) : body;
+}
+
 export interface Addition {
   body: string;
   /** The parameters that came along. The stack has no previous value for them. */

@@ -226,10 +226,27 @@ test("an update that rolled back is explained, and is no problem", async () => {
   });
 });
 
-test("what may not be read is a note, not a verdict", async () => {
+test("a read that was denied is never a clean bill of health, unless the verdict does not rest on it", async () => {
   const account = await useTroubledAccount();
   await account.given(webApp("good"));
-  account.setScenario({ deny: ["ecs:*", "cloudformation:GetResource", "cloudformation:DetectStackDrift"] });
-  const { outcome, notes } = await account.doctor();
-  expect([outcome, codesOf(notes)]).toEqual(["succeeded", ["NOT_CHECKED", "ECS_PERMISSION_MISSING"]]);
+  const denied = (...deny) => {
+    account.setScenario({ deny });
+    return account.doctor();
+  };
+  for (const deny of [
+    ["cloudformation:ListStackResources"],
+    ["cloudformation:GetTemplate"],
+    ["ecs:DescribeServices"],
+    ["cloudformation:GetResource", "cloudformation:DetectStackDrift"],
+  ]) {
+    const { outcome, code, evidence } = await denied(...deny);
+    expect([outcome, code]).toEqual(["failed", "HEALTH_NOT_CHECKED"]);
+    expect(evidence.filter((line) => line.includes(deny[0]))).toHaveLength(1);
+  }
+  expect((await denied("cloudformation:GetResource")).outcome).toBe("succeeded");
+  const { outcome, notes } = await denied("ecs:ListTasks");
+  expect([outcome, codesOf(notes)]).toEqual(["succeeded", ["ECS_PERMISSION_MISSING"]]);
+
+  await account.deleteByHand("Task");
+  expect((await denied("ecs:DescribeServices")).outcome).toBe("attention");
 });

@@ -387,3 +387,33 @@ test("an untouched nested stack may stand beside a repair, but nothing inside it
   expect((await aws.recreate(["Dv"])).message).toContain("Did you mean Db?");
   expect((await aws.recreate(["Db"], { startEmpty: true })).message).toBe("Db was re-created.");
 });
+
+test("a name that is no target is explained: a misspelt path, a path into a nested stack, a false condition", async () => {
+  const aws = await useRepairs();
+  const at = (path) => ({ Metadata: { "aws:cdk:path": `shop/${path}/Resource` } });
+  const Child1 = { ...(await aws.nested("child", { Resources: { Alarm2: topic() } })), ...at("Child") };
+  await aws.deploy({
+    Conditions: { Never: { "Fn::Equals": ["a", "b"] } },
+    Resources: { NewsA9B65338: topic({}, at("News")), Child1, Dormant: topic({}, { Condition: "Never" }) },
+  });
+  const said = async (name) => (await aws.forget([name])).message;
+  expect(await said("Newz")).toContain("Did you mean News?");
+  expect(await said("shop/Child/Alarm")).toContain("inside the nested stack Child1");
+  expect(await said("Dormant")).toContain("Its condition Never keeps it out");
+});
+
+test("damage that would change an output through a condition, or reject a parameter, needs the user's template", async () => {
+  const template = {
+    Parameters: { Place: { Type: "String", Default: "café", AllowedValues: ["café"] } },
+    Conditions: { IsCafe: { "Fn::Equals": [{ Ref: "Place" }, "café"] } },
+    Resources: { A: topic(), B: topic() },
+    Outputs: { Menu: { Value: { "Fn::If": ["IsCafe", "coffee", "tea"] } } },
+  };
+  const aws = await useRepairs(template);
+  expect(await aws.forget(["A"])).toMatchObject({
+    code: "TEMPLATE_DAMAGED",
+    evidence: ["Conditions.IsCafe.Fn::Equals[1]", "Parameters.Place.AllowedValues[0]"],
+  });
+  expect((await aws.forget(["A"], body(template))).outcome).toBe("succeeded");
+  expect((await aws.describe()).Outputs).toMatchObject([{ OutputValue: "coffee" }]);
+});

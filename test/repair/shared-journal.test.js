@@ -46,6 +46,7 @@ test.each(["CreateChangeSet", "ExecuteChangeSet"])(
       code: "REPAIR_HELD",
       remedy: expect.stringContaining("--take-over"),
     });
+    expect((await aws.call("repairAbandon", { journal })).remedy).toContain("abandon shop --take-over");
     expect((await aws.resume({ journal, takeOver: true })).outcome).toBe("succeeded");
     const recreated = aws.real("Db");
     wake();
@@ -53,3 +54,10 @@ test.each(["CreateChangeSet", "ExecuteChangeSet"])(
     expect([aws.real("Db"), aws.snapshots().length, await aws.changeSets()]).toEqual([recreated, 1, []]);
   },
 );
+
+test("a journal's place that is empty, or in no bucket, is named before any change", async () => {
+  const aws = await useRepairs(shop());
+  expect((await aws.forget(["Db"], { journal: "" })).code).toBe("BAD_USAGE");
+  expect((await aws.forget(["Db"], { journal })).message).toContain("there is no bucket journals");
+  expect(aws.count("CreateChangeSet")).toBe(1);
+});

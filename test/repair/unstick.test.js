@@ -127,3 +127,24 @@ test("it works inside a recreate whose converge stuck, which then goes on", asyn
   expect((await aws.resume()).outcome).toBe("succeeded");
   expect(await aws.liveTemplate()).toEqual(next);
 });
+
+test("a typed consent to lose data is not taken for consent to leave it behind", async () => {
+  const scenario = { resources: { Orders: { fail: ["delete"] } } };
+  const aws = await useRepairs({ Resources: { Orders: table() } }, { scenario });
+  await aws.call("destroy", { yes: true, allowDataLoss: ["Orders"] });
+  const asked = [];
+  const ask = async ({ finding }) => (asked.push(finding.code) === 1 ? "Orders" : "no");
+  const declined = await unstick(aws, { ask });
+  expect(asked).toEqual(["DATA_LOSS", "RETAIN_NEEDED"]);
+  expect(declined).toMatchObject({ outcome: "attention", message: "That is not what was asked for." });
+  expect((await aws.describe()).StackStatus).toBe("DELETE_FAILED");
+});
+
+test("a rollback that it began, and that stuck, is work left to do and not a refusal", async () => {
+  const aws = await useRepairs(topics("a", "A"), { scenario: { resources: { A: STUCK } } });
+  await aws.deploy(topics("b", "A"), { disableRollback: true });
+  const { outcome, code, commands } = await unstick(aws);
+  expect([outcome, code, commands.length]).toEqual(["attention", "SKIP_NEEDED", 1]);
+  const { findings } = await unstick(aws, { confirm: ["A"] });
+  expect(findings.map(({ code }) => code)).toEqual(["SKIPPED_UNCHECKED"]);
+});

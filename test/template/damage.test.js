@@ -43,7 +43,7 @@ test("a character that survived rules damage out, and an escape does not", () =>
   expect(findPossibleDamage(`${body}\nMetadata: "\\u00e9"`)).toHaveLength(7);
 });
 
-const restoredOf = (live, local) => parseTemplate(restoreDamage(live, local, []).body).Resources.A.Properties;
+const restoredOf = (live, local) => parseTemplate(restoreDamage(live, local).body).Resources.A.Properties;
 const local =
   "Resources:\n  A: { Type: AWS::SQS::Queue, Properties: { clé: café 🙂, X: 日本, Y: 中国, Size: 1 } }";
 
@@ -68,7 +68,7 @@ test.each([
 
 test("an output's text is in doubt until the local template restores or confirms it", () => {
   const live = `${bodyOf({ A: queue({}) }).slice(0, -1)},"Outputs":{"O":{"Value":{"Fn::FindInMap":["M","a","b"]}}},"Mappings":{"M":{"a":{"b":"caf?"}}}}`;
-  const doubts = (localBody) => restoreDamage(live, localBody, ["O"]).damagedOutputPaths;
+  const doubts = (localBody) => restoreDamage(live, localBody, { outputs: ["O"] }).doubtfulPaths;
   expect([undefined, live.replace("caf?", "tea"), live.replace("?", "é"), live].map(doubts)).toEqual([
     ["Mappings.M.a.b"],
     ["Mappings.M.a.b"],

@@ -6,7 +6,8 @@ import { groupBy } from "../../core/data.ts";
 import { formatDuration } from "../../core/duration.ts";
 import { type Advice, advise, type Finding } from "../../core/finding.ts";
 import { ECS_SERVICE } from "../identifiers.ts";
-import { describeFailures, type Examination, lookAtService } from "./services.ts";
+import { combine, type Examination } from "./examination.ts";
+import { describeFailures, examinationOf, lookAtService } from "./services.ts";
 
 /** A resource that CloudFormation is waiting for. */
 interface Wait extends ResourceEvent {
@@ -29,16 +30,14 @@ export async function examineBusyStack(
   events: ResourceEvent[],
 ): Promise<Examination> {
   const waits = waitsIn(events, aws.clock.now());
-  const parts = await Promise.all(waits.map((wait) => examineWait(aws, stack, wait)));
-  const findings = parts.flatMap((part) => part.findings);
-  const notes = parts.flatMap((part) => part.notes);
+  const seen = combine(await Promise.all(waits.map((wait) => examineWait(aws, stack, wait))));
   const progress = {
     code: "STACK_BUSY",
     message: `${stack.name} is at work, and nothing shows that it is stuck.`,
     evidence: waits.map(describeWait),
     ...advise("To follow it:", aws.command("watch", stack.name)),
   };
-  return { findings, notes: findings.length > 0 ? notes : [progress, ...notes] };
+  return seen.findings.length > 0 ? seen : combine([{ notes: [progress] }, seen]);
 }
 
 function waitsIn(events: ResourceEvent[], now: number): Wait[] {
@@ -64,10 +63,10 @@ async function examineWait(aws: Aws, stack: LiveStack, wait: Wait): Promise<Exam
     return examineRollout(aws, stack, wait, wait.physicalId);
   // Someone who asks early gets the same way out, as a note, since the wait may yet end well.
   const judged = (finding: Finding, isOverdue: boolean) =>
-    isOverdue ? { findings: [finding], notes: [] } : { findings: [], notes: [finding] };
+    isOverdue ? { findings: [finding] } : { notes: [finding] };
   if (isCustom(wait.resourceType) && isBusy(wait.status))
     return judged(silentProvider(aws, stack, wait), wait.waitedMs >= SILENT_PROVIDER_MS);
-  if (!isCleaningUp(stack.status)) return { findings: [], notes: [] };
+  if (!isCleaningUp(stack.status)) return {};
   return judged(
     hangingCleanup(aws, stack, wait),
     wait.failures.length > 0 || wait.waitedMs >= SLOW_CLEANUP_MS,
@@ -76,12 +75,11 @@ async function examineWait(aws: Aws, stack: LiveStack, wait: Wait): Promise<Exam
 
 async function examineRollout(aws: Aws, stack: LiveStack, wait: Wait, arn: string): Promise<Examination> {
   const service = await lookAtService(aws, arn);
-  const notes = service.notices;
-  if (service.state !== "found") return { findings: [], notes };
+  if (service.state !== "found") return examinationOf(service);
   const wasRolledBack = (service.rolledBackAt ?? "") >= wait.timestamp;
   const isFailing =
     service.rollout === "failed" || (service.rollout === "in-progress" && service.failures.length > 0);
-  if (!wasRolledBack && !isFailing) return { findings: [], notes };
+  if (!wasRolledBack && !isFailing) return examinationOf(service);
   const finding = {
     code: "ROLLOUT_STUCK",
     message: wasRolledBack
@@ -90,7 +88,7 @@ async function examineRollout(aws: Aws, stack: LiveStack, wait: Wait, arn: strin
     evidence: [describeWait(wait), ...describeFailures(service)],
     ...stopWaiting(aws, stack, "Setting the service's desired count to 0 ends the wait, and is an outage."),
   };
-  return { findings: [finding], notes };
+  return examinationOf(service, finding);
 }
 
 function silentProvider(aws: Aws, stack: LiveStack, wait: Wait): Finding {

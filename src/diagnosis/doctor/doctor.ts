@@ -5,7 +5,8 @@ import { runAwsOperation } from "../../aws/operation.ts";
 import type { AwsOperationOptions } from "../../aws/options.ts";
 import { isBusy, isRollback, isStable } from "../../aws/stack-status.ts";
 import { type LiveStack, requireRootOf } from "../../aws/stacks.ts";
-import { distinct } from "../../core/data.ts";
+import { distinct, groupBy } from "../../core/data.ts";
+import { failed } from "../../core/errors.ts";
 import { commandLine, type Finding } from "../../core/finding.ts";
 import type { OperationOptions } from "../../core/operation.ts";
 import { plural } from "../../core/words.ts";
@@ -18,9 +19,10 @@ import { learnLiveSecrets } from "../secrets.ts";
 import { readStackTree, type StackNode } from "../stack-tree.ts";
 import { stuckFinding } from "../way-out.ts";
 import { examineBusyStack } from "./busy-stack.ts";
+import { combine, type Examination } from "./examination.ts";
 import { type LastOperation, readLastOperation } from "./history.ts";
 import { examineOrphans } from "./orphans.ts";
-import { type Examination, examineServices } from "./services.ts";
+import { examineServices } from "./services.ts";
 
 export interface DoctorOptions extends AwsOperationOptions, OperationOptions<TargetEvent> {
   /** A name or an ARN. A nested stack is examined with its root. */
@@ -42,28 +44,40 @@ export function doctor(options: DoctorOptions & { findOpenRepair?: FindOpenRepai
       learnLiveSecrets(context, stack),
     ]);
     const repair = journaled ?? openRepairFinding(aws, stack);
-    const parts = [
+    const seen = combine([
       isBusy(stack.status)
         ? await examineBusyStack(aws, stack, last?.events ?? [])
         : examineStatus(aws, stack, last),
-      { findings: repair ? [repair] : [], notes: [] },
-      ...(await examineContents(aws, stack, repair !== undefined)),
-    ];
-    const findings = parts.flatMap((part) => part.findings);
-    const commands = findings.flatMap((finding) => finding.commands ?? []);
-    return {
-      outcome: findings.length > 0 ? "attention" : "succeeded",
-      stack: stack.name,
-      stackId: stack.id,
-      status: stack.status,
-      findings,
-      notes: distinct(
-        parts.flatMap((part) => part.notes),
-        ({ message }) => message,
-      ),
-      commands: distinct(commands, commandLine),
-    };
+      { findings: repair && [repair] },
+      await examineContents(aws, stack, repair !== undefined),
+    ]);
+    return conclude(stack, seen);
   });
+}
+
+function conclude({ name, id, status }: LiveStack, seen: Required<Examination>): DoctorResult {
+  const { findings, isBlind } = seen;
+  const notes = distinct(seen.notes, ({ message }) => message);
+  const commands = distinct(
+    findings.flatMap(({ commands = [] }) => commands),
+    commandLine,
+  );
+  const details = { stack: name, stackId: id, status, findings, notes, commands };
+  if (findings.length > 0) return { outcome: "attention", ...details };
+  if (!isBlind) return { outcome: "succeeded", ...details };
+  // A health check that has lost its permissions must not pass for a clean one.
+  throw failed(
+    "HEALTH_NOT_CHECKED",
+    `${name} is ${status}, but a read was denied, so a problem cannot be ruled out.`,
+    {
+      evidence: notes.flatMap(({ message, evidence = [] }) => [
+        message,
+        ...evidence.map((line) => `  ${line}`),
+      ]),
+      remedy: "Allow what was denied, or use another profile.",
+      details,
+    },
+  );
 }
 
 function examineStatus(aws: Aws, stack: LiveStack, last: LastOperation | undefined): Examination {
@@ -75,28 +89,28 @@ function examineStatus(aws: Aws, stack: LiveStack, last: LastOperation | undefin
   const stuck = stuckFinding(aws, stack);
   if (stuck) {
     const fallback = stack.reason ? [stack.reason] : [];
-    return { findings: [{ ...stuck, evidence: evidence.length > 0 ? evidence : fallback }], notes: [] };
+    return { findings: [{ ...stuck, evidence: evidence.length > 0 ? evidence : fallback }] };
   }
-  if (!isRollback(stack.status) && !last?.cause) return { findings: [], notes: [] };
+  if (!isRollback(stack.status) && !last?.cause) return {};
   const message = `The last operation on ${stack.name} did not go through, and the stack takes updates again.`;
-  return { findings: [], notes: [{ code: "LAST_OPERATION_FAILED", message, evidence }] };
+  return { notes: [{ code: "LAST_OPERATION_FAILED", message, evidence }] };
 }
 
 /** What a status cannot show. A stack that is at work, or that can only be deleted, is not looked into. */
-async function examineContents(aws: Aws, stack: LiveStack, isUnderRepair: boolean): Promise<Examination[]> {
+async function examineContents(aws: Aws, stack: LiveStack, isUnderRepair: boolean): Promise<Examination> {
   const isSettled = isStable(stack.status);
-  if (!isSettled && stack.status !== "UPDATE_ROLLBACK_FAILED") return [];
+  if (!isSettled && stack.status !== "UPDATE_ROLLBACK_FAILED") return {};
   return unlessDenied("The resources", async () => {
     const tree = await readStackTree(aws, stack);
     const parts = await Promise.all([
       // An open repair deletes things itself, and no second one can begin before it ends.
-      isUnderRepair ? [] : examineDeletions(aws, tree),
+      isUnderRepair ? {} : examineDeletions(aws, tree),
       ...(isSettled ? tree : []).map((node) =>
         unlessDenied("The services", () => examineServices(aws, stack.name, node)),
       ),
-      isUnderRepair ? [] : examineOrphans(aws, tree),
+      isUnderRepair ? {} : examineOrphans(aws, tree),
     ]);
-    return parts.flat();
+    return combine(parts);
   });
 }
 
@@ -106,20 +120,23 @@ async function examineDeletions(aws: Aws, tree: [StackNode, ...StackNode[]]): Pr
   const note = {
     code: "NOT_CHECKED",
     message: `Could not tell whether ${plural(unchecked.length, "resource")} still ${unchecked.length === 1 ? "exists" : "exist"}.`,
-    evidence: unchecked.map(({ path, reason }) => `${path}: ${reason}`),
+    evidence: [...groupBy(unchecked, ({ reason }) => reason)].map(
+      ([reason, all]) => `${all.map(({ path }) => path).join(", ")}: ${reason}`,
+    ),
   };
   return {
     findings: await deletedFindings(aws, tree[0].stack, drifts),
     notes: unchecked.length > 0 ? [note] : [],
+    isBlind: unchecked.some(({ wasDenied }) => wasDenied),
   };
 }
 
-async function unlessDenied(what: string, steps: () => Promise<Examination[]>): Promise<Examination[]> {
+async function unlessDenied(what: string, steps: () => Promise<Examination>): Promise<Examination> {
   try {
     return await steps();
   } catch (error) {
     if (!isAccessDenied(error)) throw error;
     const note = { code: "NOT_CHECKED", message: `${what} were not checked.`, evidence: [error.message] };
-    return [{ findings: [], notes: [note] }];
+    return { notes: [note], isBlind: true };
   }
 }

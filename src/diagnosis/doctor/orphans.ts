@@ -2,12 +2,14 @@ import { join } from "shlex";
 import type { Aws } from "../../aws/client/connection.ts";
 import { NESTED_STACK } from "../../aws/stack-status.ts";
 import { findStack } from "../../aws/stacks.ts";
+import { distinct } from "../../core/data.ts";
 import type { Finding } from "../../core/finding.ts";
 import { plural } from "../../core/words.ts";
 import { identifierFor, isKnownIdentifier } from "../identifiers.ts";
 import type { ResourceFact } from "../operation-summary.ts";
-import { type Probe, probeResource } from "../probe.ts";
+import { type Identified, type Probe, probeAll, probeResource, tellsOfDenial } from "../probe.ts";
 import type { StackNode } from "../stack-tree.ts";
+import type { Examination } from "./examination.ts";
 import { readOrphans } from "./history.ts";
 
 export function orphanFinding(aws: Aws, orphans: ResourceFact[]): Finding {
@@ -24,32 +26,30 @@ export function orphanFinding(aws: Aws, orphans: ResourceFact[]): Finding {
 }
 
 /** The orphans of earlier cleanups that still exist, and as a note those of which we cannot tell. */
-export async function examineOrphans(aws: Aws, tree: StackNode[]) {
-  const keyOf = (one: { resourceType: string; physicalId?: string }) =>
-    `${one.resourceType} ${one.physicalId}`;
+export async function examineOrphans(aws: Aws, tree: StackNode[]): Promise<Examination> {
+  const keyOf = ({ resourceType, physicalId }: Identified) => `${resourceType} ${physicalId}`;
   const managed = new Set(tree.flatMap(({ resources }) => resources.map(keyOf)));
   const dropped = (await Promise.all(tree.map((node) => readOrphans(aws, node)))).flat();
-  const candidates = [...new Map(dropped.reverse().map((orphan) => [keyOf(orphan), orphan])).values()];
-  const unmanaged = candidates.filter((orphan) => !managed.has(keyOf(orphan)));
-  const states = await Promise.all(unmanaged.map((orphan) => stateOf(aws, orphan)));
-  const those = (state: Probe["state"]) => unmanaged.filter((_, index) => states[index] === state);
-  const [alive, doubtful] = [those("present"), those("unknown")];
+  const unmanaged = distinct(dropped.reverse(), keyOf).filter((orphan) => !managed.has(keyOf(orphan)));
+  const { present, unknown } = await probeAll(aws, unmanaged, probeOrphan);
   const note = {
     code: "MAYBE_ORPHANED",
-    message: `Cleanup could not delete ${plural(doubtful.length, "resource")} that may still exist.`,
-    evidence: doubtful.map(describeOrphan),
+    message: `Cleanup could not delete ${plural(unknown.length, "resource")} that may still exist.`,
+    evidence: [...unknown.map(describeOrphan), ...new Set(unknown.map(({ doubt }) => doubt))],
   };
   return {
-    findings: alive.length > 0 ? [orphanFinding(aws, alive)] : [],
-    notes: doubtful.length > 0 ? [note] : [],
+    findings: present.length > 0 ? [orphanFinding(aws, present)] : [],
+    notes: unknown.length > 0 ? [note] : [],
+    isBlind: unknown.some(({ doubt }) => tellsOfDenial(doubt)),
   };
 }
 
-async function stateOf(aws: Aws, orphan: ResourceFact): Promise<Probe["state"]> {
-  if (orphan.resourceType !== NESTED_STACK || !orphan.physicalId)
-    return (await probeResource(aws, orphan)).state;
+async function probeOrphan(aws: Aws, orphan: ResourceFact): Promise<Probe> {
+  if (orphan.resourceType !== NESTED_STACK || !orphan.physicalId) return probeResource(aws, orphan);
   const stack = await findStack(aws, orphan.physicalId);
-  return stack && stack.status !== "DELETE_COMPLETE" ? "present" : "absent";
+  return stack && stack.status !== "DELETE_COMPLETE"
+    ? { state: "present", properties: {} }
+    : { state: "absent" };
 }
 
 function describeOrphan({ path, physicalId, reason }: ResourceFact): string {

@@ -11,17 +11,23 @@ import { revertCommand } from "../drift/mend.ts";
 import { ECS_SERVICE } from "../identifiers.ts";
 import type { StackNode } from "../stack-tree.ts";
 import { revertedServiceAdvice } from "../way-out.ts";
-
-export interface Examination {
-  findings: Finding[];
-  notes: Finding[];
-}
+import { combine, type Examination } from "./examination.ts";
 
 type FoundService = Extract<ServiceInspection, { state: "found" }>;
 
 /** The ECS SDK is loaded only for a stack that has a service. */
 export async function lookAtService(aws: Aws, serviceArn: string): Promise<ServiceInspection> {
   return (await import("../../ecs/inspect.ts")).inspectService(aws.reader, serviceArn);
+}
+
+/** A service that is seen to be steady is well, whatever else of it could not be read. */
+export function examinationOf(service: ServiceInspection, finding?: Finding): Examination {
+  const isSteady =
+    service.state === "found" &&
+    service.rollout === "succeeded" &&
+    service.runningCount >= service.desiredCount;
+  const isBlind = !isSteady && service.notices.some(({ code }) => code === "ECS_PERMISSION_MISSING");
+  return { findings: finding && [finding], notes: service.notices, isBlind };
 }
 
 export function describeFailures({ failures }: FoundService): string[] {
@@ -52,15 +58,15 @@ export function taskDefinitionOf({ template }: StaticScope, logicalId: string): 
 }
 
 /** Whether the services of a settled stack run what its template says. */
-export async function examineServices(aws: Aws, root: string, node: StackNode): Promise<Examination[]> {
+export async function examineServices(aws: Aws, root: string, node: StackNode): Promise<Examination> {
   const services = node.resources.filter(({ resourceType }) => resourceType === ECS_SERVICE);
-  return Promise.all(services.map((resource) => examineService(aws, root, node, resource)));
+  return combine(await Promise.all(services.map((resource) => examineService(aws, root, node, resource))));
 }
 
 async function examineService(aws: Aws, root: string, node: StackNode, resource: LiveResource) {
   const { logicalId, physicalId = "" } = resource;
   const [service, scope] = await Promise.all([lookAtService(aws, physicalId), node.template()]);
-  if (service.state !== "found") return { findings: [], notes: service.notices };
+  if (service.state !== "found") return examinationOf(service);
   const path = childPath(node.path, logicalId);
   const expected = isDeployedByEcs(scope, logicalId) ? expectedRevision(scope, logicalId) : undefined;
   const running = revisionOf(service.taskDefinition);
@@ -68,7 +74,7 @@ async function examineService(aws: Aws, root: string, node: StackNode, resource:
     expected && running && expected !== running
       ? otherRevision(aws, root, { path, expected, service })
       : failingService(path, service);
-  return { findings: finding ? [finding] : [], notes: service.notices };
+  return examinationOf(service, finding);
 }
 
 export function expectedRevision(scope: StaticScope, logicalId: string): string | undefined {

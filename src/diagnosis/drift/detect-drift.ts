@@ -1,11 +1,11 @@
-import { isAccessDenied, isAwsError } from "../../aws/aws-errors.ts";
+import { actionOf, isAccessDenied, isAwsError } from "../../aws/aws-errors.ts";
 import { childPath } from "../../aws/change-sets/change-set.ts";
 import type { Aws } from "../../aws/client/connection.ts";
 import { type Detection, runDetection } from "../../aws/drift-detection.ts";
 import { isBusy, NESTED_STACK } from "../../aws/stack-status.ts";
 import type { LiveResource, LiveStack } from "../../aws/stacks.ts";
 import { isKnownIdentifier } from "../identifiers.ts";
-import { probeResource } from "../probe.ts";
+import { probeResource, tellsOfDenial } from "../probe.ts";
 import type { ResourceDrift } from "../reports.ts";
 import { callRoll } from "../roll-call.ts";
 import { readStackTree, type StackNode } from "../stack-tree.ts";
@@ -47,8 +47,7 @@ export async function compareResources(
     // Its own resources speak for a nested stack.
     if (resource.resourceType === NESTED_STACK) return undefined;
     if (status === "IN_SYNC") return { status };
-    const skipped = reason ?? detection.failure ?? "drift detection skips it";
-    return judgeSkipped(aws, node, resource, { reason: skipped, wasDenied: detection.wasDenied });
+    return judgeSkipped(aws, node, resource, reason ?? detection.failure ?? "drift detection skips it");
   }
   const drifts = resources.map(async (resource) => {
     const verdict = await judge(resource);
@@ -59,31 +58,26 @@ export async function compareResources(
 
 /** The resources of one stack that are gone. Probes are quick, so detection runs only for what they cannot tell. */
 export async function findDeleted(aws: Aws, node: StackNode): Promise<ResourceDrift[]> {
-  const probed = await callRoll(aws, node.resources);
-  const those = (state: string) => probed.filter((one) => one.state === state).map((one) => one.resource);
-  const doubtful = those("unknown").filter(
+  const { absent, unknown } = await callRoll(aws, node.resources);
+  const doubtful = unknown.filter(
     ({ resourceType, logicalId }) => resourceType !== NESTED_STACK || node.goneChildren.has(logicalId),
   );
   return [
-    ...those("absent").map((resource) => ({ ...placeOf(node, resource), status: "DELETED" as const })),
+    ...absent.map((resource) => ({ ...placeOf(node, resource), status: "DELETED" as const })),
     ...(await compareResources(aws, node, doubtful)).filter(
       ({ status }) => status === "DELETED" || status === "NOT_CHECKED",
     ),
   ];
 }
 
-async function detect(
-  aws: Aws,
-  { stack, resources }: StackNode,
-  wanted: LiveResource[],
-): Promise<Detection & { wasDenied?: boolean }> {
+async function detect(aws: Aws, { stack, resources }: StackNode, wanted: LiveResource[]): Promise<Detection> {
   if (wanted.length === 0) return { results: [] };
   if (isBusy(stack.status)) return { results: [], failure: `the stack is ${stack.status}` };
   const isFew = wanted.length < resources.length && wanted.length <= MAX_DETECTION_IDS;
   try {
     return await runDetection(aws, stack.id, isFew ? wanted.map(({ logicalId }) => logicalId) : undefined);
   } catch (error) {
-    if (isAccessDenied(error)) return { results: [], failure: error.message, wasDenied: true };
+    if (isAccessDenied(error)) return { results: [], failure: `${actionOf(error)} was denied` };
     if (isAwsError(error, "ValidationError")) return { results: [], failure: error.message };
     throw error;
   }
@@ -93,18 +87,19 @@ async function judgeSkipped(
   aws: Aws,
   { stack }: StackNode,
   resource: LiveResource,
-  skipped: { reason: string; wasDenied?: boolean },
+  skipped: string,
 ): Promise<Verdict> {
-  const unchecked = (reason: string) => ({ ...skipped, status: "NOT_CHECKED", reason }) as const;
+  const unchecked = (reason: string) =>
+    ({ status: "NOT_CHECKED", reason, wasDenied: tellsOfDenial(reason) || undefined }) as const;
   // A busy stack deletes things itself.
   if (isBusy(stack.status) || !isKnownIdentifier(resource.resourceType, resource.physicalId ?? ""))
-    return unchecked(skipped.reason);
+    return unchecked(skipped);
   const probe = await probeResource(aws, resource);
   if (probe.state === "absent") return { status: "DELETED" };
   return unchecked(
     probe.state === "present"
-      ? `it exists, but its properties were not compared: ${skipped.reason}`
-      : `${skipped.reason}; ${probe.reason}`,
+      ? `it exists, but its properties were not compared: ${skipped}`
+      : `${skipped}; ${probe.reason}`,
   );
 }
 

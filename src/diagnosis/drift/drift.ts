@@ -3,6 +3,7 @@ import type { Aws } from "../../aws/client/connection.ts";
 import { announceTarget } from "../../aws/identity.ts";
 import { type Context, runAwsOperation } from "../../aws/operation.ts";
 import { type LiveStack, listStacks, requireRootOf } from "../../aws/stacks.ts";
+import { distinct } from "../../core/data.ts";
 import { failed, invalid } from "../../core/errors.ts";
 import { openRepairFinding } from "../open-repair.ts";
 import type { DriftEvent, DriftOptions, DriftReport, DriftResult } from "../reports.ts";
@@ -16,7 +17,8 @@ const STACKS_AT_ONCE = 20;
 /** Finds what was deleted or changed outside CloudFormation, nested stacks included. It changes nothing. */
 export async function drift(options: DriftOptions): Promise<DriftResult> {
   const { stackNames = [], all = false } = options;
-  if (all === stackNames.length > 0) throw invalid("BAD_USAGE", "Name one or more stacks, or pass --all.");
+  if (all === stackNames.length > 0)
+    throw invalid("BAD_USAGE", "Either name one or more stacks, or pass --all.");
   return runAwsOperation(options, async (context) => {
     const { aws, emit } = context;
     const roots = await chooseStacks(context, options);
@@ -38,7 +40,7 @@ async function chooseStacks(context: Context<DriftEvent>, options: DriftOptions)
     : await Promise.all((options.stackNames ?? []).map((name) => requireRootOf(aws, name)));
   if (options.expectAccount !== undefined)
     await announceTarget({ ...context, emit() {} }, found[0] ?? { name: "" }, options.expectAccount);
-  return [...new Map(found.map((stack) => [stack.id, stack])).values()];
+  return distinct(found, ({ id }) => id);
 }
 
 async function checkStack(aws: Aws, stack: LiveStack): Promise<DriftReport> {
@@ -69,10 +71,10 @@ function conclude(stacks: string[], reports: DriftReport[]): DriftResult {
   if (details.resources.length > 0) return { outcome: "attention", ...details };
   // A scheduled check that has lost its permissions must not pass for a clean one.
   if (details.unchecked.some(({ wasDenied }) => wasDenied)) {
-    throw failed("DRIFT_NOT_CHECKED", "Drift detection was denied, so drift cannot be ruled out.", {
+    throw failed("DRIFT_NOT_CHECKED", "A read was denied, so drift cannot be ruled out.", {
       remedy:
-        "Allow cloudformation:DetectStackDrift, DetectStackResourceDrift, DescribeStackDriftDetectionStatus " +
-        "and DescribeStackResourceDrifts.",
+        "Allow cloudformation:DetectStackDrift, DetectStackResourceDrift, DescribeStackDriftDetectionStatus, " +
+        "DescribeStackResourceDrifts and GetResource, and the read actions of the resources' own services.",
       details,
     });
   }

@@ -22,7 +22,7 @@ export async function deletedFindings(
   const paths = deleted.map(({ path }) => path);
   const finding = {
     code: "RESOURCE_DELETED",
-    message: `${plural(deleted.length, "resource")} of ${stack.name} ${wasOrWere(deleted)} deleted outside CloudFormation, and deploying the same template does not bring that back.`,
+    message: `${plural(deleted.length, "resource")} of ${stack.name} ${deleted.length === 1 ? "was" : "were"} deleted outside CloudFormation, and deploying the same template does not bring that back.`,
     evidence: deleted.map(({ path, resourceType, physicalId }) => {
       const restore = own(RESTORED_BY, resourceType);
       const hint = restore ? `: if it is only scheduled for deletion, use ${restore} instead` : "";
@@ -37,7 +37,7 @@ export function modifiedFindings(aws: Aws, stack: string, drifts: ResourceDrift[
   if (modified.length === 0) return [];
   const finding = {
     code: "RESOURCE_MODIFIED",
-    message: `${plural(modified.length, "resource")} of ${stack} ${wasOrWere(modified)} changed outside CloudFormation, and deploying the same template does not undo that.`,
+    message: `${plural(modified.length, "resource")} of ${stack} ${modified.length === 1 ? "differs" : "differ"} from the template, and deploying the same template does not mend that.`,
   };
   const words =
     "To keep a change, write it into the template. To put the template's values back (plan shows it first):";
@@ -47,5 +47,3 @@ export function modifiedFindings(aws: Aws, stack: string, drifts: ResourceDrift[
 export function revertCommand(aws: Aws, stack: string): Command {
   return aws.command("deploy", "--stack-name", stack, "--revert-drift");
 }
-
-const wasOrWere = (items: unknown[]) => (items.length === 1 ? "was" : "were");

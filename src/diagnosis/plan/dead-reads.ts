@@ -32,28 +32,23 @@ export const checkDeadReads: Check = async ({ aws }, stack) => {
     ({ logicalId, resourceType, physicalId = "" }) =>
       needs.has(logicalId) && isKnownIdentifier(resourceType, physicalId),
   );
-  const probed = (await callRoll(aws.with({ isImpatient: true }), needed)).map(
-    ({ resource, ...presence }) => ({
-      ...resource,
-      ...presence,
-      path: childPath(stack.path, resource.logicalId),
-    }),
+  const { absent, unknown } = await callRoll(
+    aws.with({ isImpatient: true }),
+    needed.map((resource) => ({ ...resource, path: childPath(stack.path, resource.logicalId) })),
   );
-  const doubts = probed.flatMap((one) => (one.state === "unknown" ? [`${one.path}: ${one.reason}`] : []));
-  const predictions = probed
-    .filter(({ state }) => state === "absent")
-    .map(({ logicalId, path, physicalId }): Prediction => {
-      const uses = needs.get(logicalId) ?? [];
-      const isCertain = uses.some((use) => use.isCertain);
-      return {
-        code: "RESOURCE_DELETED",
-        message: `${path} (${physicalId}) was deleted outside CloudFormation, and this update ${isCertain ? "needs" : "may need"} it.`,
-        evidence: [...new Set(uses.map(({ why }) => why))],
-        remedy: "Take it out of the template, or bring it back with stackwright repair recreate.",
-        isCertain,
-        recreate: path,
-      };
-    });
+  const doubts = unknown.map(({ path, doubt }) => `${path}: ${doubt}`);
+  const predictions = absent.map(({ logicalId, path, physicalId }): Prediction => {
+    const uses = needs.get(logicalId) ?? [];
+    const isCertain = uses.some((use) => use.isCertain);
+    return {
+      code: "RESOURCE_DELETED",
+      message: `${path} (${physicalId}) was deleted outside CloudFormation, and this update ${isCertain ? "needs" : "may need"} it.`,
+      evidence: [...new Set(uses.map(({ why }) => why))],
+      remedy: "Take it out of the template, or bring it back with stackwright repair recreate.",
+      isCertain,
+      recreate: path,
+    };
+  });
   return [...predictions, ...(doubts.length > 0 ? [notChecked("RESOURCE_DELETED", ...doubts)] : [])];
 };
 

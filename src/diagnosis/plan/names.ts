@@ -9,7 +9,7 @@ import type { StaticScope } from "../../template/evaluate.ts";
 import type { Json, JsonObject } from "../../template/template.ts";
 import { typeFacts } from "../../template/type-facts.ts";
 import { ECS_SERVICE, hasUniqueName, isKnownIdentifier } from "../identifiers.ts";
-import { probeResource } from "../probe.ts";
+import { probeAll } from "../probe.ts";
 import { type Check, notChecked, type Prediction } from "./prediction.ts";
 import { propertiesOf } from "./property-changes.ts";
 import { isSurelyReplaced, type StackChange } from "./stack-changes.ts";
@@ -105,14 +105,8 @@ export const checkTakenNames: Check = async ({ aws, stacks: [root], sourceFlags 
     .filter((change) => change.action === "Add" || isRenamed(change))
     .flatMap((change) => claimOf(stack.id, stack.after, change) ?? [])
     .filter(({ resourceType, physicalId }) => isKnownIdentifier(resourceType, physicalId));
-  const prober = aws.with({ isImpatient: true });
-  const probed = await Promise.all(
-    claims.map(async (claim) => ({ claim, ...(await probeResource(prober, claim)) })),
-  );
-  const taken = probed.filter(({ state }) => state === "present").map(({ claim }) => claim);
-  const doubts = probed.flatMap((one) =>
-    one.state === "unknown" ? [`${one.claim.path}: ${one.reason}`] : [],
-  );
+  const { present: taken, unknown } = await probeAll(aws.with({ isImpatient: true }), claims);
+  const doubts = unknown.map(({ path, doubt }) => `${path}: ${doubt}`);
   return [
     ...(taken.length > 0 ? [await takenNames(aws, root.name, taken, sourceFlags, inPlace(stack))] : []),
     ...(doubts.length > 0 ? [notChecked("NAME_TAKEN", ...doubts)] : []),

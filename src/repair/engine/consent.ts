@@ -1,6 +1,5 @@
 import { refused } from "../../core/errors.ts";
 import { advise, type Command, type Finding } from "../../core/finding.ts";
-import { overrideFlags } from "../../deploy/stack/parameters.ts";
 import type { Session } from "./session.ts";
 
 export interface ConsentRequest {
@@ -27,24 +26,4 @@ export async function requireIds({ context }: Session, { finding, ids, command, 
   if (!isExact(answer.split(/[\s,]+/).filter(Boolean))) {
     throw refused("DECLINED", "That is not what was asked for. Nothing was changed.", advice);
   }
-}
-
-/** The flags that gave the user's template, to repeat in a suggested command. */
-export function templateFlags(session: Session): string[] {
-  const { templateFile, app, capabilities, s3Bucket, startEmpty, allowDataLoss, skipCheck } = session.options;
-  return [
-    ...(templateFile ? ["--template-file", templateFile] : []),
-    ...(app ? ["--app", app] : []),
-    ...parameterFlags(session),
-    ...(capabilities?.length ? ["--capabilities", ...capabilities] : []),
-    ...(allowDataLoss?.length ? ["--allow-data-loss", ...allowDataLoss] : []),
-    ...(skipCheck?.length ? ["--skip-check", ...skipCheck] : []),
-    ...(s3Bucket ? ["--s3-bucket", s3Bucket] : []),
-    ...(startEmpty ? ["--start-empty"] : []),
-  ];
-}
-
-/** Left out, a parameter would keep its live value, and the suggested command would do something else. */
-export function parameterFlags({ options, given, found }: Session): string[] {
-  return overrideFlags(options.parameters, given?.input.template, found?.parameters);
 }

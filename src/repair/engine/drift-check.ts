@@ -27,5 +27,6 @@ export function resultWith(stack: string, done: Finding, findings: Finding[]): R
     evidence: all.flatMap(({ evidence = [] }) => evidence),
     remedy: all.flatMap(({ remedy }) => remedy ?? []).join("\n") || undefined,
     commands,
+    findings,
   };
 }

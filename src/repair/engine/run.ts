@@ -7,6 +7,7 @@ import type { Journal, Snapshot } from "../../journal/journal.ts";
 import { observe, ownIdentity, processGone } from "../../process/identity.ts";
 import type { OpenRepair } from "../journal/journals.ts";
 import type { Attempt, RepairRecord } from "../journal/record.ts";
+import { resumeFlags } from "./flags.ts";
 import type { Session } from "./session.ts";
 
 /** The fields that every new record begins with. */
@@ -41,8 +42,9 @@ export class Run<R extends RepairRecord = RepairRecord> {
   static async resume<R extends RepairRecord>(
     session: Session,
     { journal, snapshot }: OpenRepair<R>,
+    verb: "resume" | "abandon",
   ): Promise<Run<R>> {
-    requireHolderGone(session, snapshot.value);
+    requireHolderGone(session, snapshot.value, verb);
     const run = new Run(session, journal, snapshot, snapshot.value);
     await run.#hold();
     return run;
@@ -113,10 +115,14 @@ export function describeHolder({ holder }: RepairRecord): string | undefined {
   return holder && !processGone(observe(holder)) ? `PID ${holder.pid} on ${holder.host}` : undefined;
 }
 
-function requireHolderGone({ options, stackName, command }: Session, record: RepairRecord): void {
+function requireHolderGone(session: Session, record: RepairRecord, verb: string): void {
+  const { options, stackName, command } = session;
   const holder = describeHolder(record);
   if (!holder || options.takeOver) return;
-  const advice = advise("Wait for it. If you know that it has stopped:", command("resume", "--take-over"));
+  const advice = advise(
+    "Wait for it. If you know that it has stopped:",
+    command(verb, ...resumeFlags(session), "--take-over"),
+  );
   throw refused(
     "REPAIR_HELD",
     `The repair of ${stackName} is held by ${holder}, which may still be at work.`,

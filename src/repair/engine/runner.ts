@@ -1,12 +1,12 @@
 import { explainError } from "../../aws/explain-error.ts";
-import { StackwrightError } from "../../core/errors.ts";
-import { advise } from "../../core/finding.ts";
+import type { StackwrightError } from "../../core/errors.ts";
 import type { RepairEvent } from "../events.ts";
 import type { RepairRecord } from "../journal/record.ts";
 import type { RepairResult } from "../options.ts";
 import { settleLastAttempt } from "./attempts.ts";
 import type { Run } from "./run.ts";
 import type { Session } from "./session.ts";
+import { closed, leftOpen, takenOver, wasTurnedDown } from "./stopping.ts";
 
 export interface Step<R extends RepairRecord> {
   /** What the journal knows it by. */
@@ -81,40 +81,15 @@ export async function runProcedure<R extends RepairRecord>(
   }
 }
 
+/** Closes a repair that a guard turned down before its first change, so that the next try plans afresh. */
 async function stopped<R extends RepairRecord>(
   run: Run<R>,
   procedure: Procedure<R>,
   error: StackwrightError,
 ) {
-  const changedNothing = error.outcome === "refused" || error.outcome === "invalid";
-  if (error.code === "JOURNAL_CHANGED") {
-    const message = `Another command has taken the repair of ${run.session.stackName} over.`;
-    return new StackwrightError(run.hasActed ? "attention" : "refused", {
-      code: "REPAIR_TAKEN_OVER",
-      message,
-    });
-  }
-  // A guard that said no before the first change leaves nothing open, and the next try plans afresh.
-  const wasTurnedDown =
-    error.outcome === "refused" || (!run.hasActed && (changedNothing || error.code === "CHANGE_SET_FAILED"));
-  if (wasTurnedDown && (await procedure.isUntouched(run).catch(() => false))) {
-    await run.close();
-    return error;
-  }
-  const outcome = changedNothing && run.hasActed ? "attention" : error.outcome;
-  const resume = run.session.command(procedure.name === "abandon" ? "abandon" : "resume");
-  const own = error.outcome === "interrupted" ? {} : error.toFinding();
-  const { remedy = "", commands = [] } = own as Partial<StackwrightError>;
-  const isSaid = commands.some(([group, verb]) => group === "repair" && verb !== "unstick");
-  const convergeFailed = error.outcome === "failed" && run.record.attempts.at(-1)?.step === "converge";
-  const orRevised = convergeFailed
-    ? " this, adding --template-file or --app if the template must change"
-    : "";
-  const next = isSaid ? {} : advise(`The repair is still open. Go on with${orRevised}:`, resume);
-  return new StackwrightError(outcome, {
-    ...error.toFinding(),
-    details: error.details,
-    remedy: [remedy, next.remedy].filter(Boolean).join("\n"),
-    commands: [...commands, ...(next.commands ?? [])],
-  });
+  if (error.code === "JOURNAL_CHANGED") return takenOver(run);
+  const isClosing = wasTurnedDown(run, error) && (await procedure.isUntouched(run).catch(() => false));
+  if (!isClosing) return leftOpen(run, procedure.name, error);
+  await run.close();
+  return closed(error);
 }

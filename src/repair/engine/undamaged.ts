@@ -2,12 +2,15 @@ import type { LiveStack } from "../../aws/stacks.ts";
 import { refused, type StackwrightError } from "../../core/errors.ts";
 import { restoreDamage } from "../../template/damage.ts";
 
+const beyondAscii = (entries: Array<{ key: string; value?: string }>) =>
+  entries.filter(({ value = "" }) => /\P{ASCII}/u.test(value)).map(({ key }) => key);
+
 /** The live template to edit, with the text that AWS damaged taken from the user's own where there is one. */
 export function undamaged(stack: LiveStack, liveBody: string, ownBody: string | undefined): string {
   // A change set shows damage that is left in a resource. It says nothing of outputs, whose live values do.
-  const outputs = stack.outputs.filter(({ value }) => /\P{ASCII}/u.test(value)).map(({ key }) => key);
-  const { body, damagedOutputPaths } = restoreDamage(liveBody, ownBody, outputs);
-  if (damagedOutputPaths.length > 0) throw damaged(stack, damagedOutputPaths);
+  const witnesses = { outputs: beyondAscii(stack.outputs), parameters: beyondAscii(stack.parameters) };
+  const { body, doubtfulPaths } = restoreDamage(liveBody, ownBody, witnesses);
+  if (doubtfulPaths.length > 0) throw damaged(stack, doubtfulPaths);
   return body;
 }
 

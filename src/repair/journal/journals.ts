@@ -72,6 +72,9 @@ export async function journalsOf(aws: Aws, stack: StackKey, location: string | u
 const defaultFolder = () => join(userStateFolder(), "repairs");
 
 async function storeAt(aws: Aws, location: string | undefined): Promise<Store> {
+  // A script's unset variable must not send a shared journal to this machine alone.
+  if (location === "")
+    throw invalid("BAD_USAGE", "--journal is empty. It takes a folder or s3://BUCKET/PREFIX.");
   const s3 = parseS3Location(location);
   if (!s3) return fileStore(location ?? defaultFolder());
   const { s3Store } = await import("./s3-store.ts");

@@ -111,8 +111,10 @@ const unsticking = z.object({
   stuckSince: z.string().optional(),
   /** What failed in that operation, by path. */
   failing: z.array(z.string()),
-  /** The ids that the user has agreed to skip or retain. */
+  /** The ids that `--confirm` named, which answer whatever is asked about them. */
   consented: z.array(z.string()),
+  /** The paths that were agreed to, by the code of the question. A typed answer holds for that question alone. */
+  agreed: z.record(z.string(), z.array(z.string())).optional(),
   /** What was skipped in a rollback or retained in a delete. AWS keeps no list. */
   leftBehind: z.array(
     z.object({

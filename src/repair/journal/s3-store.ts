@@ -1,7 +1,8 @@
 import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
-import { ignoring, isAwsError, wasRetried } from "../../aws/aws-errors.ts";
+import { isAwsError, wasRetried } from "../../aws/aws-errors.ts";
 import type { Aws } from "../../aws/client/connection.ts";
 import { s3Of } from "../../aws/s3.ts";
+import { refused } from "../../core/errors.ts";
 import { changedMeanwhile, type Store } from "../../journal/store.ts";
 
 const isConflict = (error: unknown) =>
@@ -17,7 +18,13 @@ export function s3Store(aws: Aws, Bucket: string, prefix: string): Store {
   async function read(key: string) {
     const object = await s3()
       .send(new GetObjectCommand({ Bucket, Key: keyOf(key) }))
-      .catch(ignoring((error) => isAwsError(error, "NoSuchKey")));
+      .catch((error: unknown) => {
+        if (isAwsError(error, "NoSuchKey")) return undefined;
+        if (!isAwsError(error, "NoSuchBucket")) throw error;
+        throw refused("JOURNAL_UNREADABLE", `Cannot read ${locate(key)}: there is no bucket ${Bucket}.`, {
+          remedy: "Check --journal, or make the bucket first.",
+        });
+      });
     return object && { text: (await object.Body?.transformToString()) ?? "", version: object.ETag ?? "" };
   }
 

@@ -1,7 +1,7 @@
 import { StackwrightError } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import { unwrapped } from "../../diagnosis/operation-summary.ts";
-import { probeResource } from "../../diagnosis/probe.ts";
+import { probeAll } from "../../diagnosis/probe.ts";
 import { outcomeOfStep } from "../engine/attempts.ts";
 import type { Run } from "../engine/run.ts";
 import type { Step } from "../engine/runner.ts";
@@ -25,13 +25,10 @@ async function requireNoOrphan(run: Run<RemovalRecord>): Promise<undefined> {
       .filter(({ path }) => path.split("/")[0] === resource.logicalId)
       .map((fact) => ({ ...resource, ...fact, why: fact.reason ?? fact.status }));
   });
-  const probed = await Promise.all(
-    doubts.map(async (doubt) => ({ ...doubt, ...(await probeResource(context.aws, doubt)) })),
-  );
-  const unprovable = probed.filter(({ state }) => state === "unknown").map(({ path }) => path);
-  const orphans = probed.filter(
-    ({ path, state }) => state === "present" || (state === "unknown" && !options.assumeGone?.includes(path)),
-  );
+  const { present, unknown } = await probeAll(context.aws, doubts);
+  const unprovable = unknown.map(({ path }) => path);
+  const unvouched = unknown.filter(({ path }) => !options.assumeGone?.includes(path));
+  const orphans = [...present, ...unvouched];
   if (orphans.length === 0) return undefined;
   const resume =
     unprovable.length > 0
@@ -46,11 +43,11 @@ async function requireNoOrphan(run: Run<RemovalRecord>): Promise<undefined> {
   );
   throw new StackwrightError("attention", {
     code: "ORPHANED",
-    message: `${orphans.map(({ path }) => path).join(", ")} left ${stackName} but may still exist, and a new one would collide with it.`,
-    evidence: orphans.flatMap((orphan) => [
-      `${orphan.path} (${orphan.physicalId}): ${unwrapped(orphan.why)}`,
-      ...(orphan.state === "unknown" ? [`Whether it exists is unknown: ${orphan.reason}`] : []),
-    ]),
+    message: `${orphans.map(({ path }) => path).join(", ")} left ${stackName} but may still exist, and a new one could collide with it.`,
+    evidence: [
+      ...orphans.map(({ path, physicalId, why }) => `${path} (${physicalId}): ${unwrapped(why)}`),
+      ...unvouched.map(({ path, doubt }) => `Whether ${path} exists is unknown: ${doubt}`),
+    ],
     remedy: `${resume.remedy}\n${giveUp.remedy}`,
     commands: resume.commands,
   });

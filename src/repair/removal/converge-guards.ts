@@ -5,7 +5,7 @@ import type { Aws } from "../../aws/client/connection.ts";
 import type { LiveResource, LiveStack } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
 import { invalid, refused } from "../../core/errors.ts";
-import { parametersToSend } from "../../deploy/stack/parameters.ts";
+import { parametersToSend, unknownParameters } from "../../deploy/stack/parameters.ts";
 import { unnamed } from "../../diagnosis/data-loss.ts";
 import { foresee, refusalFor } from "../../diagnosis/plan/foresee.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
@@ -13,7 +13,7 @@ import { INLINE_LIMIT_BYTES } from "../../sources/stage-template.ts";
 import { isResourceEnabled, resolveStatic, type StaticScope } from "../../template/evaluate.ts";
 import { isExpandedByAws } from "../../template/transforms.ts";
 import { isRetaining, typeFacts } from "../../template/type-facts.ts";
-import { templateFlags } from "../engine/consent.ts";
+import { templateFlags } from "../engine/flags.ts";
 import type { Session } from "../engine/session.ts";
 import { smallestSendable } from "../engine/upload.ts";
 import { expectedChanges } from "./expected-changes.ts";
@@ -34,6 +34,8 @@ interface Converge {
 
 export async function requireDeployable(session: Session, converge: Converge): Promise<void> {
   const { input, stack } = converge;
+  for (const finding of unknownParameters(input))
+    session.context.emit({ type: "notice", stack: stack.name, ...finding });
   parametersToSend(input, stack.parameters);
   await requireValid(session.context.aws, input, input.capabilities ?? stack.capabilities);
   // Only AWS can tell what a transform makes of a template.

@@ -1,27 +1,21 @@
 import { own } from "../../core/data.ts";
-import { invalid } from "../../core/errors.ts";
-import { advise, commandLine } from "../../core/finding.ts";
-import { namesAnd } from "../../core/words.ts";
+import { invalid, StackwrightError } from "../../core/errors.ts";
 import { deployStack } from "../../deploy/stack/deploy-stack.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import { parseLiveTemplate } from "../../template/parse.ts";
+import { dropProperty } from "../../template/repair-edits.ts";
 import { outcomeOfStep } from "../engine/attempts.ts";
-import { parameterFlags } from "../engine/consent.ts";
 import { journaledSettings } from "../engine/given-template.ts";
 import type { Run } from "../engine/run.ts";
 import type { Step } from "../engine/runner.ts";
+import { amended } from "../engine/stopping.ts";
 import { smallestSendable } from "../engine/upload.ts";
 import { keep } from "../journal/kept-text.ts";
-import type { Leaving, RemovalRecord } from "../journal/record.ts";
+import type { RemovalRecord } from "../journal/record.ts";
 import type { RepairResult } from "../options.ts";
+import { pause, unrestored, wrongSnapshot } from "./pause.ts";
 import { locate, opened, type Position, requireAt } from "./position.ts";
-import {
-  describeSnapshot,
-  restoresNewSnapshot,
-  restoringProperty,
-  scopeAfter,
-  whereDataIs,
-} from "./restoring.ts";
+import { restoresNewSnapshot, restoringProperty, scopeAfter } from "./restoring.ts";
 import { nameSnapshots } from "./snapshots.ts";
 import { snapshotted } from "./templates.ts";
 
@@ -30,37 +24,66 @@ type RemovalRun = Run<RemovalRecord>;
 /** The ordinary deploy, with its guards and its ECS tail. It pauses instead if a database would come up empty. */
 export function convergeStep(record: RemovalRecord): Step<RemovalRecord> {
   const pauses = snapshotted(record).length > 0 && !record.startEmpty;
-  const title = `Deploy ${record.given ? "your template" : "the original template"}`;
+  const title = `Deploy ${record.given?.body ? "your template" : "the original template"}`;
   return {
     name: "converge",
     title: pauses ? `${title}, pausing first if a database would come up empty` : title,
     isDone: async (run) => (await outcomeOfStep(run, "converge"))?.status === "UPDATE_COMPLETE",
-    async apply(run) {
-      const { context, options, given } = run.session;
-      const position = await locate(run);
-      requireAt(run, position, "removed");
-      await nameSnapshots(run);
-      if (given)
-        await run.save({
-          given: {
-            ...journaledSettings(given),
-            body: keep(given.input.body, position.key, context.masker),
-          },
-        });
-      if (options.startEmpty) await run.save({ startEmpty: true });
-      const input = convergeInput(run, position);
-      const scope = scopeAfter(position.stack, input);
-      const empty = snapshotted(run.record).filter((resource) => !restoresNewSnapshot(scope, resource));
-      if (empty.length > 0 && !run.record.startEmpty) return pause(run, empty);
-
-      const { token } = await run.newAttempt("converge", position.stack.updatedAt);
-      const allowDataLoss = [...run.record.allowDataLoss, ...(options.allowDataLoss ?? [])];
-      const skipCheck = [...run.record.skipCheck, ...(options.skipCheck ?? [])];
-      const repair = { token, beforeExecute: () => run.aboutToAct() };
-      await deployStack(context, input, { ...options, goal: "execute", allowDataLoss, skipCheck, repair });
-      return undefined;
-    },
+    apply: converge,
   };
+}
+
+async function converge(run: RemovalRun): Promise<RepairResult | undefined> {
+  const { session } = run;
+  const { context, options } = session;
+  const position = await locate(run);
+  requireAt(run, position, "removed");
+  await nameSnapshots(run);
+  await journalChoices(run, position);
+  const input = convergeInput(run, position);
+  const scope = scopeAfter(position.stack, input);
+  const empty = snapshotted(run.record).filter((resource) => !restoresNewSnapshot(scope, resource));
+  if (empty.length > 0 && !run.record.startEmpty) return pause(session, empty);
+
+  const { token } = await run.newAttempt("converge", position.stack.updatedAt);
+  const allowDataLoss = [...run.record.allowDataLoss, ...(options.allowDataLoss ?? [])];
+  const skipCheck = [...run.record.skipCheck, ...(options.skipCheck ?? [])];
+  const repair = { token, beforeExecute: () => run.aboutToAct() };
+  try {
+    await deployStack(context, input, { ...options, goal: "execute", allowDataLoss, skipCheck, repair });
+  } catch (error) {
+    throw error instanceof StackwrightError ? withWayOn(run, error) : error;
+  }
+  return undefined;
+}
+
+/** What this command says of the converge holds for later ones too. */
+async function journalChoices(run: RemovalRun, position: Position): Promise<void> {
+  const { context, options, given } = run.session;
+  const kept = (body: string) => keep(body, position.key, context.masker);
+  if (given) await run.save({ given: { ...journaledSettings(given.input), body: kept(given.input.body) } });
+  if (!options.startEmpty) return;
+  await run.save({ startEmpty: true });
+  const resource = !given && unrestored(run.record, await outcomeOfStep(run, "converge"));
+  if (!resource) return;
+  const body = dropProperty(
+    journaledBody(run.record, position),
+    resource.logicalId,
+    restoringProperty(resource),
+  );
+  await run.save({ given: { parameterKeys: [], ...run.record.given, body: kept(body) } });
+}
+
+function withWayOn({ record, session }: RemovalRun, error: StackwrightError): StackwrightError {
+  const resource = unrestored(record, error.details);
+  if (resource) return wrongSnapshot(session, error, resource);
+  if (session.given) return error;
+  const hint = "Give the resume --template-file or --app if the template must change.";
+  return amended(error, { remedy: [error.remedy, hint].filter(Boolean).join("\n") });
+}
+
+function journaledBody({ given, original, base }: RemovalRecord, position: Position): string {
+  return opened(given?.body ?? original ?? base, position);
 }
 
 function convergeInput({ record, session }: RemovalRun, position: Position): DeployInput {
@@ -77,7 +100,7 @@ function convergeInput({ record, session }: RemovalRun, position: Position): Dep
       },
     );
   }
-  const text = opened(given?.body ?? record.original ?? record.base, position);
+  const text = journaledBody(record, position);
   const body = s3Bucket ? text : smallestSendable(text);
   return {
     ...upload,
@@ -88,42 +111,5 @@ function convergeInput({ record, session }: RemovalRun, position: Position): Dep
     template: parseLiveTemplate(body),
     parameters,
     capabilities,
-  };
-}
-
-export const snapshotsOf = (resources: Leaving[]) =>
-  resources.map((resource) => ({
-    logicalId: resource.logicalId,
-    snapshotId: resource.snapshotId ?? undefined,
-    property: restoringProperty(resource),
-  }));
-
-function pause(run: RemovalRun, resources: Leaving[]): RepairResult {
-  const { stackName, command, options } = run.session;
-  const ids = resources.map(({ logicalId }) => logicalId);
-  const source = options.app ? ["--app", options.app] : ["--template-file", options.templateFile ?? "FILE"];
-  const overrides = parameterFlags(run.session);
-  const restore = [
-    "Add that to your template, and keep it there for good: changing it later replaces the resource. Then:",
-    `  ${commandLine(command("resume", ...source, ...overrides))}`,
-  ];
-  const { remedy, commands } = advise(
-    "Or go on without that data, empty or from whichever snapshot the template names already:",
-    command("resume", ...overrides, "--start-empty"),
-  );
-  return {
-    outcome: "attention",
-    stack: stackName,
-    code: "REPAIR_PAUSED",
-    message: `Paused before ${namesAnd(ids, "comes", "come")} back empty.`,
-    evidence: resources.map((resource) => {
-      const place = whereDataIs(resource);
-      return place
-        ? `${resource.logicalId} is restored by the property ${restoringProperty(resource)}: ${place}`
-        : describeSnapshot(resource);
-    }),
-    remedy: [...restore, remedy].join("\n"),
-    commands,
-    snapshots: snapshotsOf(resources),
   };
 }

@@ -6,10 +6,9 @@ import { own } from "../../core/data.ts";
 import { RESTORED_BY } from "../../diagnosis/drift/mend.ts";
 import { type Probe, probeResource } from "../../diagnosis/probe.ts";
 import { readsResource } from "../../template/dead-references.ts";
-import { resolveStatic } from "../../template/evaluate.ts";
 import { listReferences } from "../../template/references.ts";
-import type { Resource } from "../../template/template.ts";
-import { effectiveDeletionPolicy, getsSnapshot, isRetaining, typeFacts } from "../../template/type-facts.ts";
+import { removalPoliciesOf } from "../../template/removal-policy.ts";
+import { isRetaining, typeFacts } from "../../template/type-facts.ts";
 import type { Leaving, RemovalRecord } from "../journal/record.ts";
 
 export interface Existence {
@@ -68,25 +67,13 @@ export function fateOf(
   const { logicalId, resourceType, physicalId } = live;
   const leaving = { logicalId, resourceType, physicalId, isTarget };
   if (existence.probes.get(logicalId)?.state === "absent") return { ...leaving, fate: "Dead" };
-  const resource = withStaticValues(
-    own(deployed.template.Resources, logicalId) ?? { Type: resourceType },
+  const { deployed: policy = "whatever its condition chooses", gentlest } = removalPoliciesOf(
     deployed,
+    logicalId,
   );
-  const fate = repair === "forget" ? "Retain" : getsSnapshot(resource) ? "Snapshot" : "Delete";
-  const policy = String(
-    resolveStatic(effectiveDeletionPolicy(resource), deployed) ?? "whatever its condition chooses",
-  );
+  const fate = repair === "forget" ? "Retain" : gentlest;
   const fits = policy === fate || (fate === "Retain" && isRetaining(policy));
   return { ...leaving, fate, flippedFrom: fits ? undefined : policy };
-}
-
-/** Whether a database is a replica, or which engine it runs, is often a matter of parameters. */
-function withStaticValues(resource: Resource, deployed: DeployedTemplate): Resource {
-  const properties = Object.entries(resource.Properties ?? {}).flatMap(([name, written]) => {
-    const value = resolveStatic(written, deployed);
-    return value === null ? [] : [[name, value ?? written]];
-  });
-  return { ...resource, Properties: Object.fromEntries(properties) };
 }
 
 export function describeFate({
@@ -115,4 +102,9 @@ export function describeFate({
     Delete: isTarget ? `is destroyed with no snapshot. ${loss}` : "is deleted, and holds no data.",
   };
   return `${subject} ${fates[fate]}${overrides}`;
+}
+
+export function describeRetained(resources: Leaving[]): string[] {
+  const kept = resources.filter(({ fate }) => fate === "Retain");
+  return kept.map(({ logicalId, physicalId }) => `${logicalId} lives on as ${physicalId}.`);
 }

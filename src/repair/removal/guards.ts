@@ -6,14 +6,14 @@ import { own } from "../../core/data.ts";
 import { refused } from "../../core/errors.ts";
 import type { Finding } from "../../core/finding.ts";
 import { namesAnd } from "../../core/words.ts";
-import { type Probe, probeResource } from "../../diagnosis/probe.ts";
+import { type Probe, probeAll } from "../../diagnosis/probe.ts";
 import { readStackTree } from "../../diagnosis/stack-tree.ts";
 import { findDeadReferencesFromTargets, findTargetReferrers } from "../../template/dead-references.ts";
 import { resolveStatic } from "../../template/evaluate.ts";
 import type { StrippedExport } from "../../template/removal.ts";
 import { typeFacts } from "../../template/type-facts.ts";
 import type { Leaving } from "../journal/record.ts";
-import { needsFlip } from "./templates.ts";
+import { flippedIds } from "./templates.ts";
 
 /** An export in use fails the removal halfway. Any doubt about one is a refusal. */
 export async function requireExportsUnused(
@@ -78,10 +78,10 @@ export async function requireNoDataInside(aws: Aws, resources: Leaving[]): Promi
     if (!child || child.status === "DELETE_COMPLETE") continue;
     const inside = (await readStackTree(aws, child)).flatMap((node) => node.resources);
     const holders = inside.filter((resource) => typeFacts(resource.resourceType).holdsData);
-    const probes = await Promise.all(holders.map((resource) => probeResource(aws, resource)));
-    const evidence = holders
-      .filter((_, index) => probes[index]?.state !== "absent")
-      .map((resource) => `${resource.logicalId} (${resource.resourceType} ${resource.physicalId})`);
+    const { present, unknown } = await probeAll(aws, holders);
+    const evidence = [...present, ...unknown].map(
+      (resource) => `${resource.logicalId} (${resource.resourceType} ${resource.physicalId})`,
+    );
     if (evidence.length === 0) continue;
     throw refused(
       "DATA_INSIDE_TARGET",
@@ -104,7 +104,7 @@ interface DeadSet {
 
 /** CloudFormation resolves a flipped resource's references again, both ways, and fails on one that is dead. */
 export function doomedFlip(resources: Leaving[], { body, stackName, dead }: DeadSet): Finding | undefined {
-  const flipped = resources.filter(needsFlip).map(({ logicalId }) => logicalId);
+  const flipped = flippedIds({ resources });
   const inbound = flipped
     .filter((logicalId) => dead.includes(logicalId))
     .flatMap((id) =>

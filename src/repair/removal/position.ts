@@ -1,7 +1,6 @@
 import { isStable } from "../../aws/stack-status.ts";
 import { getTemplateBody, type LiveStack } from "../../aws/stacks.ts";
-import { isRecord, own } from "../../core/data.ts";
-import { sha256 } from "../../core/digest.ts";
+import { own } from "../../core/data.ts";
 import { refused } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import { requireUpdatable } from "../../deploy/stack/guards.ts";
@@ -11,6 +10,7 @@ import { settledStack } from "../engine/attempts.ts";
 import type { Run } from "../engine/run.ts";
 import { reopen, sealingKey } from "../journal/kept-text.ts";
 import type { KeptText, RemovalRecord } from "../journal/record.ts";
+import { fingerprintOf, settingsOf } from "./fingerprints.ts";
 import { flipBody, removalOf } from "./templates.ts";
 
 type Stage = keyof RemovalRecord["fingerprints"];
@@ -23,27 +23,6 @@ export interface Position {
   /** Absent when the live template is none that this repair made. */
   stage?: Stage;
   key: string;
-}
-
-/** The same for texts that differ only in layout, key order, or the non-ASCII that AWS turns into `?`. */
-export function fingerprintOf(data: unknown): string {
-  const blur = (text: string) => text.replace(/[?\u0080-\uffff]+/g, "?");
-  const sorted = (_: string, value: unknown) =>
-    isRecord(value)
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (blur(a) < blur(b) ? -1 : 1)))
-      : value;
-  const text = blur(JSON.stringify(data ?? null, sorted));
-  return sha256(text);
-}
-
-export const fingerprintOfBody = (body: string) => fingerprintOf(parseLiveTemplate(body));
-
-export function settingsOf(stack: LiveStack, salt: string): RemovalRecord["settings"] {
-  const settings = [
-    ...stack.parameters.map(({ key, value }) => [`parameter ${key}`, value]),
-    ...Object.entries(stack.tags).map(([key, value]) => [`tag ${key}`, value]),
-  ];
-  return settings.map(([name = "", value]) => [name, fingerprintOf([salt, value]).slice(0, 12)]);
 }
 
 export async function locate(run: Run<RemovalRecord>, endedAs?: string): Promise<Position> {

@@ -1,46 +1,29 @@
-import type { Aws } from "../../aws/client/connection.ts";
-import { type DeployedTemplate, readDeployedTemplate } from "../../aws/deployed-template.ts";
-import { isStable } from "../../aws/stack-status.ts";
-import { getTemplateBody, type LiveResource, type LiveStack, listResources } from "../../aws/stacks.ts";
+import { readDeployedTemplate } from "../../aws/deployed-template.ts";
+import { getTemplateBody, type LiveResource, listResources } from "../../aws/stacks.ts";
 import { refused, StackwrightError } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import { namesAnd } from "../../core/words.ts";
-import { requireNoOpenRepair, requireUpdatable } from "../../deploy/stack/guards.ts";
 import { recreateAdvice } from "../../diagnosis/recreate-advice.ts";
 import { learnFromOutputs, learnSecrets } from "../../diagnosis/secrets.ts";
+import type { DeployInput } from "../../sources/deploy-input.ts";
 import { findPossibleDamage } from "../../template/damage.ts";
 import { findDeadReferencesFromTargets } from "../../template/dead-references.ts";
 import { parseLiveTemplate } from "../../template/parse.ts";
-import { deriveRemovalTemplate, type RemovalDerivation } from "../../template/removal.ts";
-import { templateFlags } from "../engine/consent.ts";
-import { journaledSettings } from "../engine/given-template.ts";
-import { newRecord } from "../engine/run.ts";
+import { deriveRemovalTemplate } from "../../template/removal.ts";
+import { removalFlags } from "../engine/flags.ts";
+import { requireRepairable } from "../engine/repairable.ts";
 import { foundStack, type Session } from "../engine/session.ts";
+import { requireInStack, toLogicalIds } from "../engine/targets.ts";
 import { damaged, undamaged } from "../engine/undamaged.ts";
-import { chooseUpload } from "../engine/upload.ts";
-import { keep, sealingKey } from "../journal/kept-text.ts";
-import type { Leaving, RemovalRecord } from "../journal/record.ts";
+import type { RemovalRecord } from "../journal/record.ts";
 import { requireDeployable } from "./converge-guards.ts";
-import { type Existence, fateOf, surveyExistence } from "./fates.ts";
+import { fateOf, surveyExistence } from "./fates.ts";
 import { doomedFlip, requireDeletable, requireExportsUnused, requireNoDataInside } from "./guards.ts";
-import { fingerprintOfBody, settingsOf } from "./position.ts";
 import { scopeAfter, sourceDigest } from "./restoring.ts";
-import { requireInStack, toLogicalIds } from "./targets.ts";
-import { flipBody, needsFlip, removalOf } from "./templates.ts";
+import { recordOf, type Survey } from "./survey.ts";
+import { idsOf } from "./templates.ts";
 
 type Repair = RemovalRecord["repair"];
-
-interface Survey {
-  stack: LiveStack;
-  deployed: DeployedTemplate;
-  /** The live template without its damage. */
-  base: string;
-  live: LiveResource[];
-  targets: string[];
-  derivation: RemovalDerivation & { dormant: string[] };
-  resources: Leaving[];
-  existence: Existence;
-}
 
 /** Works a recreate or forget out, and refuses whatever it can foresee. It only reads. */
 export async function planRemoval(session: Session, repair: Repair, names: string[]) {
@@ -55,7 +38,7 @@ export async function planRemoval(session: Session, repair: Repair, names: strin
   learnSecrets(masker, deployed.template, session.options.parameters);
   learnFromOutputs(masker, stack, deployed.template);
   const targets = [...new Set(toLogicalIds(session, deployed.template, names))];
-  await requireInStack(aws, stack.name, live, targets);
+  await requireInStack(session, deployed.template, live, targets);
 
   const derivation = derive(session, repair, { body: deployed.body, live, targets });
   const leavingIds = [...targets, ...derivation.coRemoved.map(({ logicalId }) => logicalId)];
@@ -64,8 +47,8 @@ export async function planRemoval(session: Session, repair: Repair, names: strin
     surveyExistence(aws, { stack, deployed, live, leavingIds }),
     requireExportsUnused(aws, stack, deployed, derivation.strippedExports),
   ]);
-  const { given } = session;
-  const scopes = [deployed, ...(given ? [scopeAfter(stack, given.input)] : [])];
+  const revised = repair === "recreate" ? revisionOf(session, submitted) : undefined;
+  const scopes = [deployed, ...(revised ? [scopeAfter(stack, revised)] : [])];
   const resources = leaving
     .map((resource) =>
       fateOf(resource, { repair, isTarget: targets.includes(resource.logicalId), deployed, existence }),
@@ -75,25 +58,32 @@ export async function planRemoval(session: Session, repair: Repair, names: strin
         ? { ...one, olderSources: scopes.flatMap((scope) => sourceDigest(scope, one) ?? []) }
         : one,
     );
-  const base = undamaged(stack, deployed.body, given?.input.body);
-  const survey = { stack, deployed, base, live, targets, derivation, resources, existence };
-  await guardRemoval(session, repair, survey);
+  const base = undamaged(stack, deployed.body, session.given?.input.body);
+  const survey = {
+    repair,
+    stack,
+    deployed,
+    base,
+    submitted,
+    revised,
+    live,
+    targets,
+    derivation,
+    resources,
+    existence,
+  };
+  await guardRemoval(session, survey);
   if (repair === "recreate") await guardConverge(session, survey);
   const confirmed =
     session.options.confirm && toLogicalIds(session, deployed.template, session.options.confirm);
-  return { record: await recordOf(session, repair, survey, submitted), confirmed };
+  return { record: await recordOf(session, survey), confirmed };
 }
 
-export function requireRepairable(aws: Aws, stack: LiveStack): void {
-  requireNoOpenRepair(aws, stack);
-  if (isStable(stack.status)) return;
-  requireUpdatable(aws, stack);
-  const advice = advise("See how to get there:", aws.command("doctor", stack.name));
-  throw refused(
-    "STACK_NOT_STABLE",
-    `${stack.name} is ${stack.status}, and this repair needs a stack that is complete.`,
-    advice,
-  );
+/** New parameters revise the stack as much as a new template does. */
+function revisionOf({ given, options, stackName }: Session, body: string): DeployInput | undefined {
+  const { parameters, capabilities } = options;
+  if (given || !parameters) return given?.input;
+  return { stackName, body, template: parseLiveTemplate(body), parameters, capabilities };
 }
 
 /** A referrer that a condition keeps out of the stack has nothing to lose, so it needs no naming. */
@@ -110,14 +100,14 @@ function derive(
     const { referrers } = error.details as { referrers: string[] };
     const unmade = referrers.filter((id) => !live.some(({ logicalId }) => logicalId === id));
     if (unmade.length > 0) return derive(session, repair, { body, live, targets }, unmade);
-    const command = session.command(repair, ...targets, ...referrers, ...templateFlags(session));
+    const command = session.command(repair, ...targets, ...referrers, ...removalFlags(session));
     const advice = advise(`Deploy without those references first, or ${repair} the referrers too:`, command);
     throw new StackwrightError("refused", { ...error.toFinding(), ...advice, details: error.details });
   }
 }
 
-async function guardRemoval({ context: { aws } }: Session, repair: Repair, survey: Survey): Promise<void> {
-  const { stack, deployed, resources, existence } = survey;
+async function guardRemoval({ context: { aws } }: Session, survey: Survey): Promise<void> {
+  const { repair, stack, deployed, resources, existence } = survey;
   const { dead, probes } = existence;
   requireDeletable(resources, deployed, probes);
   await requireNoDataInside(aws, resources);
@@ -132,8 +122,8 @@ async function guardRemoval({ context: { aws } }: Session, repair: Repair, surve
 }
 
 async function guardConverge(session: Session, survey: Survey): Promise<void> {
-  const { stack, deployed, base, live, targets, resources, existence } = survey;
-  const leavingIds = resources.map(({ logicalId }) => logicalId);
+  const { stack, deployed, base, revised: input, live, targets, resources, existence } = survey;
+  const leavingIds = idsOf(resources);
   const deadBystanders = existence.dead.filter((logicalId) => !leavingIds.includes(logicalId));
   const reads = findDeadReferencesFromTargets(deployed.body, leavingIds, deadBystanders, stack.name);
   if (reads.length > 0) {
@@ -143,63 +133,14 @@ async function guardConverge(session: Session, survey: Survey): Promise<void> {
       `${targets.join(", ")} could not be re-created, since ${namesAnd(gone, "is", "are")} gone too.`,
       advise(
         "Re-create them together:",
-        session.command("recreate", ...targets, ...gone, ...templateFlags(session)),
+        session.command("recreate", ...targets, ...gone, ...removalFlags(session)),
       ),
     );
   }
-  if (session.given) {
-    const before = base === deployed.body ? deployed : { ...deployed, template: parseLiveTemplate(base) };
-    const staying = live.filter(({ logicalId }) => !leavingIds.includes(logicalId));
-    return requireDeployable(session, {
-      input: session.given.input,
-      stack,
-      before,
-      targets,
-      leavingIds,
-      staying,
-    });
-  }
-  const evidence = findPossibleDamage(deployed.body, leavingIds);
+  const evidence = session.given ? [] : findPossibleDamage(deployed.body, leavingIds);
   if (evidence.length > 0) throw damaged(stack, evidence);
-}
-
-async function recordOf(
-  session: Session,
-  repair: Repair,
-  survey: Survey,
-  submitted: string,
-): Promise<RemovalRecord> {
-  const { options, given, context } = session;
-  const { stack, deployed, base, resources, derivation } = survey;
-  const plan = { ...newRecord(session), repair, resources, dormant: derivation.dormant };
-  const key = sealingKey(plan.id, deployed.body);
-  const flipped = resources.some(needsFlip) ? flipBody(plan, base, key) : undefined;
-  const removed = removalOf(plan, base, key).body;
-  const converge = repair === "recreate" ? (given?.input.body ?? submitted) : undefined;
-  const kept = (body: string) => keep(body, key, context.masker);
-  return {
-    ...plan,
-    stackId: stack.id,
-    strippedOutputs: derivation.strippedOutputs,
-    base: kept(base),
-    original: submitted === deployed.body ? undefined : kept(submitted),
-    given:
-      repair === "recreate" && given
-        ? { ...journaledSettings(given), body: kept(given.input.body) }
-        : undefined,
-    parameterKeys: stack.parameters.map((parameter) => parameter.key),
-    settings: settingsOf(stack, plan.id),
-    fingerprints: {
-      base: fingerprintOfBody(deployed.body),
-      flipped: flipped && fingerprintOfBody(flipped),
-      removed: fingerprintOfBody(removed),
-    },
-    upload: await chooseUpload(
-      session,
-      [flipped, removed, converge].flatMap((body) => body ?? []),
-    ),
-    startEmpty: options.startEmpty === true,
-    allowDataLoss: options.allowDataLoss ?? [],
-    skipCheck: options.skipCheck ?? [],
-  };
+  if (!input) return;
+  const before = base === deployed.body ? deployed : { ...deployed, template: parseLiveTemplate(base) };
+  const staying = live.filter(({ logicalId }) => !leavingIds.includes(logicalId));
+  await requireDeployable(session, { input, stack, before, targets, leavingIds, staying });
 }

@@ -1,18 +1,18 @@
 import { listResources } from "../../aws/stacks.ts";
 import { advise } from "../../core/finding.ts";
 import { namesAnd } from "../../core/words.ts";
-import { probeResource } from "../../diagnosis/probe.ts";
+import { probeAll } from "../../diagnosis/probe.ts";
 import type { Run } from "../engine/run.ts";
 import type { Procedure } from "../engine/runner.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import type { RepairResult } from "../options.ts";
 import { checkStep } from "./check.ts";
-import { convergeStep, snapshotsOf } from "./converge.ts";
-import { describeFate } from "./fates.ts";
+import { convergeStep } from "./converge.ts";
+import { describeFate, describeRetained } from "./fates.ts";
 import { locate } from "./position.ts";
-import { describeSnapshot } from "./restoring.ts";
-import { flipStep, removeStep } from "./steps.ts";
-import { snapshotted, targetsOf } from "./templates.ts";
+import { describeSnapshot, snapshotsOf } from "./restoring.ts";
+import { flipStep, hasRemoved, removeStep } from "./steps.ts";
+import { idsOf, snapshotted, targetsOf } from "./templates.ts";
 
 /** Forget is a flip and a removal. Recreate goes on to check and converge. */
 export function removalProcedure(record: RemovalRecord): Procedure<RemovalRecord> {
@@ -26,7 +26,8 @@ export function removalProcedure(record: RemovalRecord): Procedure<RemovalRecord
       ...(isRecreate ? [checkStep, convergeStep(record)] : []),
     ],
     conclude: isRecreate ? verifyRecreated : concludeForgotten,
-    isUntouched: async (run) => run.record.done.length === 0 && (await locate(run)).stage === "base",
+    isUntouched: async (run) =>
+      run.record.done.length === 0 && (await locate(run)).stage === "base" && !(await hasRemoved(run)),
   };
 }
 
@@ -53,11 +54,9 @@ async function verifyRecreated({ record, session }: Run<RemovalRecord>): Promise
   const { aws } = session.context;
   const targets = targetsOf(record);
   const live = await listResources(aws, record.stackId);
-  const checks = targets.map(async (target) => {
-    const resource = live.find(({ logicalId }) => logicalId === target);
-    return resource && (await probeResource(aws, resource)).state !== "absent" ? [] : [target];
-  });
-  const missing = (await Promise.all(checks)).flat();
+  const made = live.filter(({ logicalId }) => targets.includes(logicalId));
+  const { present, unknown } = await probeAll(aws, made);
+  const missing = targets.filter((target) => !idsOf([...present, ...unknown]).includes(target));
   const kept = snapshotted(record);
   const facts = {
     stack: record.stackName,
@@ -84,15 +83,14 @@ async function verifyRecreated({ record, session }: Run<RemovalRecord>): Promise
 
 async function concludeForgotten({ record, session }: Run<RemovalRecord>): Promise<RepairResult> {
   const kept = record.resources.filter(({ fate }) => fate === "Retain");
-  const probes = await Promise.all(kept.map((resource) => probeResource(session.context.aws, resource)));
-  const lost = kept.filter((_, index) => probes[index]?.state === "absent").map(({ logicalId }) => logicalId);
-  const ids = record.resources.map(({ logicalId }) => logicalId);
+  const lost = idsOf((await probeAll(session.context.aws, kept)).absent);
+  const ids = idsOf(record.resources);
   return {
     outcome: lost.length > 0 ? "attention" : "succeeded",
     stack: record.stackName,
     code: "FORGOTTEN",
     message: `${namesAnd(ids, "is", "are")} no longer part of ${record.stackName}.${lost.length > 0 ? ` ${namesAnd(lost, "was", "were")} retained but cannot be found.` : ""}`,
-    evidence: kept.map(({ logicalId, physicalId }) => `${logicalId} lives on as ${physicalId}.`),
+    evidence: describeRetained(kept),
     remedy: `Take ${ids.join(", ")} out of your own template too, or the next deploy tries to create the same again.`,
   };
 }

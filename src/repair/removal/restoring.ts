@@ -7,7 +7,7 @@ import type { DeployInput } from "../../sources/deploy-input.ts";
 import type { StaticScope } from "../../template/evaluate.ts";
 import { typeFacts } from "../../template/type-facts.ts";
 import type { Leaving } from "../journal/record.ts";
-import { fingerprintOf } from "./position.ts";
+import { fingerprintOf } from "./fingerprints.ts";
 
 export const restoringProperty = ({ resourceType }: Leaving) =>
   typeFacts(resourceType).snapshotProperty ?? "";
@@ -43,3 +43,10 @@ export function describeSnapshot(resource: Leaving): string {
     ? `The old ${resource.logicalId} is kept in ${place}.`
     : `RDS lists no final snapshot of ${resource.physicalId}. Look for an older one, or an automated backup.`;
 }
+
+export const snapshotsOf = (resources: Leaving[]) =>
+  resources.map((resource) => ({
+    logicalId: resource.logicalId,
+    snapshotId: resource.snapshotId ?? undefined,
+    property: restoringProperty(resource),
+  }));

@@ -4,19 +4,18 @@ import { overtaken } from "../../aws/overtaken.ts";
 import { getTemplateBody } from "../../aws/stacks.ts";
 import { failed, refused } from "../../core/errors.ts";
 import { namesAnd } from "../../core/words.ts";
-import { probeResource } from "../../diagnosis/probe.ts";
+import { probeAll } from "../../diagnosis/probe.ts";
+import { outcomeOfStep } from "../engine/attempts.ts";
 import { beyondFlip, beyondRemoval } from "../engine/proofs.ts";
 import { applyProven } from "../engine/proven-update.ts";
 import type { Run } from "../engine/run.ts";
 import type { Step } from "../engine/runner.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import { locate, opened, type Position, requireAt } from "./position.ts";
-import { flipBody, needsFlip, removalOf } from "./templates.ts";
+import { flipBody, flippedIds, idsOf, needsFlip, removalOf } from "./templates.ts";
 
 type RemovalRun = Run<RemovalRecord>;
 
-export const flippedIds = ({ resources }: RemovalRecord) =>
-  resources.filter(needsFlip).map(({ logicalId }) => logicalId);
 const wasTried = ({ record }: RemovalRun, step: string) =>
   record.attempts.some((attempt) => attempt.step === step);
 
@@ -41,13 +40,22 @@ export function flipStep(record: RemovalRecord): Step<RemovalRecord> {
   };
 }
 
+/** The live template cannot tell: a later deploy can make it what it was before the repair. */
+export async function hasRemoved(run: RemovalRun): Promise<boolean> {
+  return (
+    run.record.done.includes("remove") || (await outcomeOfStep(run, "remove"))?.status === "UPDATE_COMPLETE"
+  );
+}
+
 export function removeStep(record: RemovalRecord): Step<RemovalRecord> {
   return {
     name: "remove",
-    title: `Remove ${record.resources.map(({ logicalId }) => logicalId).join(", ")} from the stack`,
+    title: `Remove ${idsOf(record.resources).join(", ")} from the stack`,
     isDone: async (run) => wasTried(run, "remove") && (await locate(run)).stage === "removed",
     async apply(run) {
       const from = await locate(run);
+      // Another tool may have deployed the old template since, and what that made is not ours to remove.
+      if (await hasRemoved(run)) requireAt(run, from, "removed");
       requireAt(run, from, record.fingerprints.flipped ? "flipped" : "base");
       const { body, placeholder } = removalOf(record, opened(record.base, from), from.key);
       await updateTemplate(run, from, {
@@ -99,25 +107,17 @@ export async function updateTemplate(run: RemovalRun, from: Position, update: Te
 /** A dead target got no flip and no snapshot. If its name has come back to life, the removal would delete that. */
 async function requireStillDead({ record, session }: RemovalRun): Promise<void> {
   const dead = record.resources.filter(({ fate }) => fate === "Dead");
-  const probes = await Promise.all(dead.map((resource) => probeResource(session.context.aws, resource)));
-  const revived = dead
-    .filter((_, index) => probes[index]?.state === "present")
-    .map(({ logicalId }) => logicalId);
-  const doubt = probes.find((probe) => probe.state === "unknown");
-  if (revived.length === 0 && doubt)
-    throw failed(
-      "NOT_CONFIRMED_GONE",
-      `The removal was not executed, since its last probe told nothing: ${doubt.reason}`,
-    );
-  if (revived.length === 0) return;
-  throw refused(
-    "TARGET_REVIVED",
-    `${namesAnd(revived, "was", "were")} gone when this was planned, and has come back.`,
-    {
+  const { present, unknown } = await probeAll(session.context.aws, dead);
+  if (present.length > 0) {
+    const message = `${namesAnd(idsOf(present), "was", "were")} gone when this was planned, and has come back.`;
+    throw refused("TARGET_REVIVED", message, {
       remedy:
         "The removal was not executed. Plan the repair again, after repair abandon if this one is still open.",
-    },
-  );
+    });
+  }
+  if (!unknown[0]) return;
+  const message = `The removal was not executed, since its last probe told nothing: ${unknown[0].doubt}`;
+  throw failed("NOT_CONFIRMED_GONE", message);
 }
 
 /** Early validation warns of a delete that will fail, such as that of a bucket with objects in it. */

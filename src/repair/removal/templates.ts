@@ -6,13 +6,17 @@ import type { Leaving, RemovalRecord } from "../journal/record.ts";
 
 type Plan = Pick<RemovalRecord, "id" | "repair" | "stackName" | "resources" | "dormant">;
 
+export const idsOf = (resources: Array<{ logicalId: string }>) => resources.map(({ logicalId }) => logicalId);
+
 export const targetsOf = ({ resources }: Pick<Plan, "resources">) =>
-  resources.filter(({ isTarget }) => isTarget).map(({ logicalId }) => logicalId);
+  idsOf(resources.filter(({ isTarget }) => isTarget));
 
 export const snapshotted = ({ resources }: Pick<Plan, "resources">) =>
   resources.filter(({ fate }) => fate === "Snapshot");
 
 export const needsFlip = ({ flippedFrom }: Leaving) => flippedFrom !== undefined;
+
+export const flippedIds = ({ resources }: Pick<Plan, "resources">) => idsOf(resources.filter(needsFlip));
 
 export function flipBody(plan: Plan, base: string, key: string): string {
   const flips = plan.resources

@@ -9,6 +9,7 @@ import { startOperation } from "../../aws/mutations.ts";
 import { requireSameStack } from "../../aws/overtaken.ts";
 import { isStable, NESTED_STACK } from "../../aws/stack-status.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
+import { distinct } from "../../core/data.ts";
 import { failed, refused } from "../../core/errors.ts";
 import { advise, type Finding } from "../../core/finding.ts";
 import { followMarked } from "../../deploy/follow/follow.ts";
@@ -147,15 +148,17 @@ async function undeletable({ session }: UnstickRun, root: LiveStack) {
 
 /** More can fail in each round, so `--confirm` may name ids ahead of their turn. One that never comes up is unused. */
 async function consent(run: UnstickRun, resources: Array<{ path: string }>, finding: Finding): Promise<void> {
+  if (resources.length === 0) return;
   const { session, record } = run;
-  const { confirm = [] } = session.options;
-  const missing = unnamed(resources, [...record.consented, ...confirm]).map(({ path }) => path);
-  const ids = resources.map(({ path }) => path);
+  const consented = [...new Set([...record.consented, ...(session.options.confirm ?? [])])];
+  const earlier = record.agreed?.[finding.code] ?? [];
+  const missing = unnamed(resources, [...consented, ...earlier]).map(({ path }) => path);
   if (missing.length > 0) {
-    const known = session.context.ask ? [] : [...new Set([...record.consented, ...confirm])];
-    await requireIds(session, { finding, ids: [...known, ...missing], command: session.command("unstick") });
+    const ids = session.context.ask ? missing : [...consented, ...missing];
+    await requireIds(session, { finding, ids, command: session.command("unstick") });
   }
-  if (ids.length > 0) await run.save({ consented: [...new Set([...record.consented, ...ids])] });
+  const paths = [...new Set([...earlier, ...resources.map(({ path }) => path)])];
+  await run.save({ consented, agreed: { ...record.agreed, [finding.code]: paths } });
 }
 
 async function act(
@@ -172,9 +175,7 @@ async function act(
     resourceType,
     physicalId,
   }));
-  const leftBehind = [
-    ...new Map([...run.record.leftBehind, ...facts].map((fact) => [fact.path, fact])).values(),
-  ];
+  const leftBehind = distinct([...run.record.leftBehind, ...facts], ({ path }) => path);
   await requireSameStack(context.aws, stack);
   const { token } = await run.newAttempt(step, stack.updatedAt, { leftBehind });
   await run.aboutToAct();

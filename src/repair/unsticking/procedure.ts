@@ -54,8 +54,15 @@ export function unstickProcedure(record: UnstickRecord): Procedure<UnstickRecord
         : [],
     steps: [step],
     conclude,
-    isUntouched: async (run) => run.record.leftBehind.length === 0,
+    isUntouched,
   };
+}
+
+/** A retry that gave nothing up, and ended where it began, leaves nothing to resume. */
+async function isUntouched(run: Run<UnstickRecord>): Promise<boolean> {
+  const { attempts, agreed, leftBehind, stuckIn } = run.record;
+  if (attempts.length === 0) return true;
+  return !agreed && leftBehind.length === 0 && (await settledStack(run)).status === stuckIn;
 }
 
 /** What was agreed to for one failure says nothing of the next. */

@@ -1,0 +1,44 @@
+import { formatDuration } from "../../core/duration.ts";
+import { overrideFlags } from "../../deploy/stack/parameters.ts";
+import type { Session } from "./session.ts";
+
+// A suggested command repeats the flags of this one, or it would do something else.
+
+function flag(name: string, value: string | number | string[] = []): string[] {
+  const words = [value].flat().map(String);
+  return words.length > 0 ? [name, ...words] : [];
+}
+
+export function parameterFlags({ options, given, found }: Session): string[] {
+  return overrideFlags(options.parameters, given?.input.template, found?.parameters);
+}
+
+/** The flags that gave the user's template, which every repair with a template takes. */
+export function templateFlags(session: Session): string[] {
+  const { options } = session;
+  return [
+    ...flag("--template-file", options.templateFile),
+    ...flag("--app", options.app),
+    ...parameterFlags(session),
+    ...flag("--capabilities", options.capabilities),
+    ...flag("--s3-bucket", options.s3Bucket),
+    ...flag("--s3-prefix", options.s3Prefix),
+    ...flag("--kms-key-id", options.kmsKeyId),
+  ];
+}
+
+/** Those, and the flags that steer a converge. The journal keeps `--start-empty`, so a resume needs none. */
+export function resumeFlags(session: Session): string[] {
+  const { allowDataLoss, skipCheck, cancelAfterFailures, hungGraceMs } = session.options;
+  return [
+    ...templateFlags(session),
+    ...flag("--allow-data-loss", allowDataLoss),
+    ...flag("--skip-check", skipCheck),
+    ...flag("--cancel-after-failures", cancelAfterFailures),
+    ...flag("--hung-grace", hungGraceMs === undefined ? [] : formatDuration(hungGraceMs)),
+  ];
+}
+
+export function removalFlags(session: Session): string[] {
+  return [...resumeFlags(session), ...(session.options.startEmpty ? ["--start-empty"] : [])];
+}

@@ -1,0 +1,121 @@
+// What a repair that stopped says, and whether that leads on.
+
+import { expect, test } from "vitest";
+import { tempFile } from "../support/files.js";
+import { DB, shop, useRepairs } from "../support/repairs.js";
+import { useFaultProxy } from "../support/simulator.js";
+import { table, topic } from "../support/stacks.js";
+
+const body = (template) => ({ templateBody: JSON.stringify(template) });
+
+/** Options that leave, as Ctrl-C does, once the nth change set has been executed. */
+async function leavingAfter(aws, updates) {
+  const leaving = new AbortController();
+  let seen = 0;
+  const after = ({ action }) => {
+    if (action === "ExecuteChangeSet" && ++seen === updates) leaving.abort();
+  };
+  return { signal: leaving.signal, endpointUrl: (await useFaultProxy(aws, { after })).url };
+}
+
+test("a wrong snapshot fails with the right one named, and --start-empty then goes on without it", async () => {
+  const aws = await useRepairs(shop());
+  await aws.recreate(["Db"]);
+  const failure = await aws.resume(body(shop({ properties: { DBSnapshotIdentifier: "typo" } })));
+  expect(failure).toMatchObject({
+    code: "STACK_FAILED",
+    evidence: [expect.stringContaining(aws.snapshots()[0].id)],
+    commands: [expect.arrayContaining(["resume", "--start-empty"])],
+  });
+  expect((await aws.resume({ startEmpty: true })).code).toBe("RECREATED");
+  expect(await aws.liveTemplate()).toEqual(shop());
+});
+
+test("--start-empty leaves alone a snapshot that is named and has not failed", async () => {
+  const database = (Properties) => ({ Type: DB, Properties: { Engine: "postgres", ...Properties } });
+  const aws = await useRepairs({ Resources: { A: database(), B: database() } });
+  const { snapshots } = await aws.recreate(["A", "B"]);
+  const A = database({ DBSnapshotIdentifier: snapshots[0].snapshotId });
+  expect((await aws.resume(body({ Resources: { A, B: database() } }))).message).toContain("before B comes");
+  await aws.resume({ startEmpty: true });
+  expect(aws.real("A").restoredFrom).toBe(snapshots[0].snapshotId);
+});
+
+test("parameters given without a template are checked beforehand, and are not dropped by a resume", async () => {
+  const Orders = { ...table(), Properties: { ...table().Properties, TableName: { Ref: "Name" } } };
+  const template = shop({ resources: { Orders } });
+  template.Parameters.Name = { Type: "String", Default: "orders" };
+  const aws = await useRepairs(template);
+  expect((await aws.recreate(["Db"], { parameters: { Name: "other" } })).code).toBe("DATA_LOSS");
+  expect(aws.count("CreateChangeSet")).toBe(1);
+
+  const parameters = { Size: "huge" };
+  const left = await aws.recreate(["Db"], { parameters, startEmpty: true, ...(await leavingAfter(aws, 1)) });
+  expect(left.remedy).toContain("resume shop --parameter-overrides Size=huge");
+  expect((await aws.resume()).code).toBe("PARAMETER_MISSING");
+  await aws.resume({ parameters });
+  expect(aws.real("Db").properties.DBInstanceClass).toBe("huge");
+});
+
+test("a printed command keeps each flag that it takes, and no other", async () => {
+  const aws = await useRepairs(shop({ resources: { News: topic({ TopicName: "news" }) } }));
+  const options = {
+    confirm: undefined,
+    startEmpty: true,
+    kmsKeyId: "key",
+    s3Prefix: "p",
+    cancelAfterFailures: 2,
+    hungGraceMs: 90_000,
+  };
+  expect((await aws.recreate(["Db"], options)).remedy).toContain(
+    "--s3-prefix p --kms-key-id key --cancel-after-failures 2 --hung-grace 1m30s --start-empty",
+  );
+  const templateFile = tempFile("app.json", shop({ resources: { Renamed: topic({ TopicName: "news" }) } }));
+  const [, adopt] = (await aws.recreate(["Db"], { ...options, templateFile })).commands;
+  expect(adopt).toEqual(expect.arrayContaining(["adopt", templateFile]));
+  expect(adopt).not.toContain("--start-empty");
+});
+
+test("what another tool made after a removal that was cut off is not removed again", async () => {
+  const template = { Resources: { Orders: table(), Alerts: topic() } };
+  const aws = await useRepairs(template);
+  expect((await aws.recreate(["Orders"], await leavingAfter(aws, 1))).outcome).toBe("interrupted");
+  await aws.call("watch");
+  await aws.cloudFormation.updateStack({ StackName: "shop", TemplateBody: JSON.stringify(template) });
+  await aws.call("watch");
+  const made = aws.real("Orders");
+  expect(await aws.resume()).toMatchObject({
+    code: "STACK_CHANGED",
+    evidence: expect.arrayContaining(["Resources.Orders was added"]),
+  });
+  expect(aws.real("Orders")).toEqual(made);
+});
+
+test("a change while the question waits closes the repair, and nothing advises abandoning it", async () => {
+  const aws = await useRepairs(shop());
+  const ask = () => aws.deploy(shop(), { parameters: { Size: "tiny" } }).then(() => "Db");
+  const { code, commands } = await aws.recreate(["Db"], { confirm: undefined, ask });
+  expect([code, commands, (await aws.call("repairStatus")).code]).toEqual([
+    "STACK_CHANGED",
+    undefined,
+    "NO_OPEN_REPAIR",
+  ]);
+});
+
+test("abandoning after the converge does not claim that the stack is as it was, and names the snapshot", async () => {
+  const aws = await useRepairs(shop());
+  await aws.recreate(["Db"], { startEmpty: true, ...(await leavingAfter(aws, 3)) });
+  const { message, evidence } = await aws.call("repairAbandon");
+  expect(message).toContain("had removed the old Attachment, Db");
+  expect(evidence[0]).toContain(aws.snapshots()[0].id);
+});
+
+test("abandoning a forget after its removal says where the resource lives on", async () => {
+  const aws = await useRepairs({ Resources: { Orders: table(), Alerts: topic() } });
+  await aws.forget(["Orders"], await leavingAfter(aws, 2));
+  const { evidence, remedy } = await aws.call("repairAbandon");
+  expect([evidence[0], remedy]).toEqual([
+    "Orders lives on as orders-id.",
+    expect.stringContaining("repair adopt"),
+  ]);
+});
