@@ -148,3 +148,15 @@ test("a rollback that it began, and that stuck, is work left to do and not a ref
   const { findings } = await unstick(aws, { confirm: ["A"] });
   expect(findings.map(({ code }) => code)).toEqual(["SKIPPED_UNCHECKED"]);
 });
+
+test("finishing a stuck rollback asks before it deletes data that the failed update made", async () => {
+  const aws = await useRepairs(topics("a", "A"), { scenario: { resources: { A: STUCK } } });
+  await aws.deploy({
+    Resources: { Orders: table(), A: topic({ DisplayName: "b" }, { DependsOn: "Orders" }) },
+  });
+  aws.setScenario({});
+  expect(await unstick(aws)).toMatchObject({ outcome: "refused", code: "DATA_LOSS" });
+  expect(aws.real("Orders")).toBeDefined();
+  expect((await unstick(aws, { confirm: ["Orders"] })).outcome).toBe("succeeded");
+  expect(aws.real("Orders")).toBeUndefined();
+});

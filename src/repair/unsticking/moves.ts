@@ -11,16 +11,16 @@ import { isStable, NESTED_STACK } from "../../aws/stack-status.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
 import { distinct } from "../../core/data.ts";
 import { failed, refused } from "../../core/errors.ts";
-import { advise, type Finding } from "../../core/finding.ts";
+import { advise } from "../../core/finding.ts";
 import { followMarked } from "../../deploy/follow/follow.ts";
-import { describeLoss, lossesOfDeleting, unnamed } from "../../diagnosis/data-loss.ts";
+import { describeLoss, lossesOfDeleting } from "../../diagnosis/data-loss.ts";
 import { describeFact, type ResourceFact } from "../../diagnosis/operation-summary.ts";
 import { readStackTree } from "../../diagnosis/stack-tree.ts";
 import { typeFacts } from "../../template/type-facts.ts";
 import { outcomeOfStep, summarise } from "../engine/attempts.ts";
-import { requireIds } from "../engine/consent.ts";
 import type { Run } from "../engine/run.ts";
 import type { UnstickRecord } from "../journal/record.ts";
+import { consent } from "./agreement.ts";
 import { innermost, skipName } from "./choices.ts";
 
 type UnstickRun = Run<UnstickRecord>;
@@ -28,6 +28,7 @@ type UnstickRun = Run<UnstickRecord>;
 /** Retries the rollback as it is. Only once that has failed does it skip, and then only what failed in it. */
 export async function continueRollback(run: UnstickRun, stack: LiveStack): Promise<string> {
   const { aws } = run.session.context;
+  await consentToUnmake(run, stack, (await readSinceStable(run, stack)).made);
   const skips = (await outcomeOfStep(run, "continue")) ? await failedInRollback(run, stack) : [];
   await consent(run, skips, {
     code: "SKIP_NEEDED",
@@ -58,15 +59,16 @@ async function failedInRollback({ session }: UnstickRun, stack: LiveStack): Prom
   );
 }
 
-/** For an update that failed with rollback off. Rolling back deletes what that update made. */
+/** For an update that failed with rollback off. */
 export async function rollBack(run: UnstickRun, stack: LiveStack): Promise<string> {
   const { aws } = run.session.context;
-  const made = await madeSinceStable(run, stack);
-  await consent(run, made, {
-    code: "DATA_LOSS",
-    message: `Rolling ${stack.name} back deletes what the failed update made, with any data written since.`,
-    evidence: made.map(({ path, resourceType, physicalId }) => `${path} (${resourceType} ${physicalId})`),
-  });
+  const { made, wasStable } = await readSinceStable(run, stack);
+  if (!wasStable) {
+    const words = "Fix the cause and deploy again with --disable-rollback, or delete it:";
+    const message = `${stack.name} was never complete, so rolling it back would delete it.`;
+    throw refused("NO_STABLE_STATE", message, advise(words, aws.command("destroy", stack.name)));
+  }
+  await consentToUnmake(run, stack, made);
   return act(
     run,
     stack,
@@ -76,24 +78,30 @@ export async function rollBack(run: UnstickRun, stack: LiveStack): Promise<strin
   );
 }
 
-async function madeSinceStable({ session }: UnstickRun, stack: LiveStack): Promise<ResourceFact[]> {
+/** What the failed updates made that holds data, and whether the stack was ever complete before them. */
+async function readSinceStable({ session }: UnstickRun, stack: LiveStack) {
   const { aws } = session.context;
-  const made = new Map<string, ResourceFact>();
+  const created: ResourceFact[] = [];
+  let wasStable = false;
   for await (const operation of operationsOf(aws, stack.id)) {
-    if (isStable(operation.findLast(({ isStack }) => isStack)?.status ?? "")) return [...made.values()];
-    for (const fact of (await summarise(aws, operation)).created) {
-      if (typeFacts(fact.resourceType).holdsData) made.set(fact.path, fact);
-    }
+    wasStable = isStable(operation.findLast(({ isStack }) => isStack)?.status ?? "");
+    if (wasStable) break;
+    created.push(...(await summarise(aws, operation)).created);
   }
-  const advice = advise(
-    "Fix the cause and deploy again with --disable-rollback, or delete it:",
-    aws.command("destroy", stack.name),
+  // What never finished being created has had nothing written to it.
+  const withData = created.filter(
+    ({ resourceType, status }) => typeFacts(resourceType).holdsData && status !== "CREATE_IN_PROGRESS",
   );
-  throw refused(
-    "NO_STABLE_STATE",
-    `${stack.name} was never complete, so rolling it back would delete it.`,
-    advice,
-  );
+  return { made: distinct(withData, ({ path }) => path), wasStable };
+}
+
+/** A rollback ends by deleting what the failed update made, which may have been in use for as long as it was stuck. */
+function consentToUnmake(run: UnstickRun, { name }: LiveStack, made: ResourceFact[]): Promise<void> {
+  return consent(run, made, {
+    code: "DATA_LOSS",
+    message: `Rolling ${name} back deletes what the failed update made, with any data written since, unless its policy retains it.`,
+    evidence: made.map(({ path, resourceType, physicalId }) => `${path} (${resourceType} ${physicalId})`),
+  });
 }
 
 /** Retries the delete as it is. Only once that has failed does it retain, and then only what would not go. */
@@ -144,21 +152,6 @@ async function undeletable({ session }: UnstickRun, root: LiveStack) {
       path: childPath(node?.path ?? "", resource.logicalId),
     }));
   return { stack: node?.path ? node.stack : root, retained };
-}
-
-/** More can fail in each round, so `--confirm` may name ids ahead of their turn. One that never comes up is unused. */
-async function consent(run: UnstickRun, resources: Array<{ path: string }>, finding: Finding): Promise<void> {
-  if (resources.length === 0) return;
-  const { session, record } = run;
-  const consented = [...new Set([...record.consented, ...(session.options.confirm ?? [])])];
-  const earlier = record.agreed?.[finding.code] ?? [];
-  const missing = unnamed(resources, [...consented, ...earlier]).map(({ path }) => path);
-  if (missing.length > 0) {
-    const ids = session.context.ask ? missing : [...consented, ...missing];
-    await requireIds(session, { finding, ids, command: session.command("unstick") });
-  }
-  const paths = [...new Set([...earlier, ...resources.map(({ path }) => path)])];
-  await run.save({ consented, agreed: { ...record.agreed, [finding.code]: paths } });
 }
 
 async function act(

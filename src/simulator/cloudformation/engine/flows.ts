@@ -79,7 +79,7 @@ export function startCreate(world: World, stack: Stack, goal: Goal, request: Req
   stack.disableRollback = operation.disableRollback;
   const deletion = new AbortController();
   const work = goForward(operation, stack, goal, deletion.signal).then(async (failure) => {
-    const imported = stack.update?.imported ?? new Set();
+    const imported = stack.update?.imported ?? new Set<string>();
     stack.update = undefined;
     if (deletion.signal.aborted) return false;
     if (!failure) setStackStatus(operation, stack, "CREATE_COMPLETE");
@@ -100,14 +100,12 @@ export function startCreate(world: World, stack: Stack, goal: Goal, request: Req
 
 const sentence = (reason: string) => reason.replace(/\.? ?$/, ".");
 
-async function rollBackCreate(operation: Operation, stack: Stack, reason: string, imported: Set<unknown>) {
+async function rollBackCreate(operation: Operation, stack: Stack, reason: string, imported: Set<string>) {
   turnBack(operation, stack, "ROLLBACK_IN_PROGRESS", `${sentence(reason)} Rollback requested by user.`);
   stack.deletedAt = operation.world.now();
   stack.changeSetId = undefined;
   const failure = await removeAll(operation, stack, (resource) =>
-    imported.has(resource.planned.logicalId)
-      ? { resource, policy: "Retain" }
-      : byRollbackPolicy(operation, resource),
+    byRollbackPolicy(operation, resource, imported),
   );
   setStackStatus(operation, stack, failure ? "ROLLBACK_FAILED" : "ROLLBACK_COMPLETE", failure || undefined);
 }

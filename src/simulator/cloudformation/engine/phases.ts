@@ -14,8 +14,7 @@ export async function finishUpdate(operation: Operation, stack: Stack): Promise<
     resource,
     policy: (resources.get(resource.planned.logicalId) ?? resource.planned).updateReplacePolicy,
   }));
-  const hasOrphans = await cleanUp(operation, stack, [...removed.map(byDeletionPolicy), ...replaced]);
-  const reason = hasOrphans ? "Update successful. One or more resources could not be deleted." : undefined;
+  const reason = await cleanUp(operation, stack, [...removed.map(byDeletionPolicy), ...replaced]);
   setStackStatus(operation, stack, "UPDATE_COMPLETE", reason);
 }
 
@@ -29,8 +28,7 @@ export async function rollBackUpdate(operation: Operation, stack: Stack): Promis
 
 /** From `UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS`. */
 export async function finishRollback(operation: Operation, stack: Stack): Promise<void> {
-  const hasOrphans = await cleanUp(operation, stack, madeByUpdate(operation, stack, openUpdateOf(stack)));
-  const reason = hasOrphans ? "Update successful. One or more resources could not be deleted." : undefined;
+  const reason = await cleanUp(operation, stack, madeByUpdate(operation, stack, openUpdateOf(stack)));
   setStackStatus(operation, stack, "UPDATE_ROLLBACK_COMPLETE", reason);
 }
 

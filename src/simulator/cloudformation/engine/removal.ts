@@ -20,9 +20,14 @@ export const byDeletionPolicy = (resource: StackResource): Removal => ({
   policy: resource.planned.deletionPolicy,
 });
 
-/** For a resource that leaves because the operation that created it is being rolled back. */
-export function byRollbackPolicy({ retainExceptOnCreate }: Operation, resource: StackResource): Removal {
-  const policy = resource.planned.deletionPolicy;
+/** For a resource that leaves because the operation that added it is being rolled back. An import is only let go. */
+export function byRollbackPolicy(
+  { retainExceptOnCreate }: Operation,
+  resource: StackResource,
+  imported: ReadonlySet<string>,
+): Removal {
+  const { logicalId, deletionPolicy: policy } = resource.planned;
+  if (imported.has(logicalId)) return { resource, policy: "Retain" };
   const isWaived = policy === "RetainExceptOnCreate" || (policy === "Retain" && retainExceptOnCreate);
   return { resource, policy: isWaived ? "Delete" : policy };
 }
@@ -79,9 +84,9 @@ export async function removeAll(
 
 /**
  * Ends an open update, here and in nested stacks. It cannot fail: what survives three tries is dropped from the
- * stack and lives on. Resolves to whether there is any such orphan.
+ * stack and lives on. Resolves to the status reason, which says so.
  */
-export async function cleanUp(operation: Operation, stack: Stack, removals: Removal[]): Promise<boolean> {
+export async function cleanUp(operation: Operation, stack: Stack, removals: Removal[]) {
   const leaving = new Set(removals.map(({ resource }) => resource));
   const children = [...stack.resources.values()]
     .filter((resource) => !leaving.has(resource) && childOf(operation.world, resource)?.update)
@@ -98,5 +103,5 @@ export async function cleanUp(operation: Operation, stack: Stack, removals: Remo
   });
   await Promise.all([removed, ...children]);
   stack.update = undefined;
-  return hasOrphans;
+  return hasOrphans ? "Update successful. One or more resources could not be deleted." : undefined;
 }

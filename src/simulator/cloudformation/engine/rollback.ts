@@ -66,15 +66,11 @@ async function undo(step: Step, update: OpenUpdate, wasReplaced: boolean): Promi
     throw handlerFailure(absenceOf(planned.type, physicalId), "NotFound");
 }
 
-/** What the rolled-back update made. What it imported is only let go. */
+/** What the rolled-back update made. */
 export function madeByUpdate(operation: Operation, stack: Stack, update: OpenUpdate): Removal[] {
   const added = [...update.before.keys()].flatMap((logicalId) => stack.resources.get(logicalId) ?? []);
   return [
-    ...added.map((resource) =>
-      update.imported.has(resource.planned.logicalId)
-        ? { resource, policy: "Retain" }
-        : byRollbackPolicy(operation, resource),
-    ),
+    ...added.map((resource) => byRollbackPolicy(operation, resource, update.imported)),
     ...update.replaced.map((resource) => ({ resource, policy: resource.planned.updateReplacePolicy })),
   ];
 }
