@@ -1,6 +1,8 @@
 import type { Aws } from "../aws/client/connection.ts";
 import type { LiveStack } from "../aws/stacks.ts";
-import { commandLine, type Finding } from "../core/finding.ts";
+import { advise, commandLine, type Finding } from "../core/finding.ts";
+import { POLICY_STAMP_KEY } from "../template/policy-stamp.ts";
+import { resourcesOf, type Template } from "../template/template.ts";
 
 /** The output that a removal carries until its converge drops it. Its value is like `recreate Db,Cache`. */
 export const REPAIR_MARKER = "StackwrightRepairOpen";
@@ -23,5 +25,29 @@ export function openRepairFinding(aws: Aws, stack: LiveStack): Finding | undefin
       `  ${commandLine(aws.command("repair", "abandon", stack.name))}`,
     ].join("\n"),
     commands: [resume],
+  };
+}
+
+/** Before its removal a repair shows only in the template, where it may have set a `Retain` to `Delete`. */
+export function flippedPolicyFinding(
+  aws: Aws,
+  { name }: LiveStack,
+  template?: Template,
+): Finding | undefined {
+  const flipped = [...(template ? resourcesOf(template) : [])].filter(
+    ([, { Metadata }]) => Metadata?.[POLICY_STAMP_KEY],
+  );
+  if (flipped.length === 0) return undefined;
+  const { remedy } = advise(
+    "Finish it where it was begun, or with the --journal that it was given:",
+    aws.command("repair", "resume", name),
+  );
+  return {
+    code: "REPAIR_OPEN",
+    message: `A repair of ${name} has changed a DeletionPolicy, and has not finished.`,
+    evidence: flipped.map(
+      ([id, { DeletionPolicy }]) => `${id} is set to ${DeletionPolicy}, and marked ${POLICY_STAMP_KEY}`,
+    ),
+    remedy: `${remedy}\nIf its journal is lost, deploy your own template, which puts the policy back.`,
   };
 }

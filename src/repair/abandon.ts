@@ -24,7 +24,7 @@ import { describeSnapshot } from "./removal/restoring.ts";
 import { nameSnapshots } from "./removal/snapshots.ts";
 import { hasRemoved, updateTemplate } from "./removal/steps.ts";
 import { flippedIds, idsOf, removalOf, snapshotted } from "./removal/templates.ts";
-import { noOpenRepair } from "./resume.ts";
+import { nothingOpen } from "./resume.ts";
 
 /** Gives a repair up: undoes a flip, lets deploys through again, and says what state that leaves. */
 export function repairAbandon(options: AbandonOptions): Promise<RepairResult> {
@@ -131,7 +131,7 @@ async function describeStack(run: Run): Promise<RepairResult> {
 /** The journal is elsewhere, or lost. The marker is all that there is to undo. */
 async function clearMarker(session: Session, stack: LiveStack): Promise<RepairResult> {
   const marker = repairMarkerOf(stack);
-  if (!marker) return noOpenRepair(session);
+  if (!marker) return nothingOpen(session);
   const { context, stackName } = session;
   requireUpdatable(context.aws, stack);
   const steps = [{ title: "Let deploys through again", isDone: false }];

@@ -1,6 +1,7 @@
 import { refused, StackwrightError } from "../core/errors.ts";
-import { advise } from "../core/finding.ts";
-import { openRepairFinding } from "../diagnosis/open-repair.ts";
+import { advise, type Finding } from "../core/finding.ts";
+import { flippedPolicyFinding, openRepairFinding } from "../diagnosis/open-repair.ts";
+import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import { adoptProcedure } from "./adoption.ts";
 import { Run } from "./engine/run.ts";
 import { dryRunResult, type Procedure, presentProcedure, runProcedure } from "./engine/runner.ts";
@@ -40,13 +41,25 @@ export async function resumeOpen(session: Session, atMost?: number): Promise<Rep
   return result ?? nothingOpen(session);
 }
 
-async function nothingOpen(session: Session): Promise<RepairResult> {
+/**
+ * What the stack itself says of a repair whose journal is not here.
+ * @internal
+ */
+export async function repairElsewhere(session: Session): Promise<Finding | undefined> {
+  const { context, journals } = session;
   const stack = await foundStack(session);
-  const elsewhere = openRepairFinding(session.context.aws, stack);
-  if (elsewhere) {
-    const message = `${elsewhere.message} Its journal is not at ${session.journals.of("recreate").location}.`;
-    throw new StackwrightError("refused", { ...elsewhere, message, commands: [session.command("abandon")] });
-  }
+  const finding =
+    openRepairFinding(context.aws, stack) ??
+    flippedPolicyFinding(context.aws, stack, await learnLiveSecrets(context, stack));
+  const message = `${finding?.message} Its journal is not at ${journals.of("recreate").location}.`;
+  // The resume that the finding advises would only come back here.
+  return finding && { ...finding, message, commands: finding.commands && [session.command("abandon")] };
+}
+
+/** @internal */
+export async function nothingOpen(session: Session): Promise<RepairResult> {
+  const elsewhere = await repairElsewhere(session);
+  if (elsewhere) throw new StackwrightError("refused", elsewhere);
   return noOpenRepair(session);
 }
 

@@ -2,13 +2,12 @@ import { parseArn } from "../aws/arn.ts";
 import type { Aws } from "../aws/client/connection.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { advise, type Command, type Finding } from "../core/finding.ts";
-import { openRepairFinding } from "../diagnosis/open-repair.ts";
 import { describeHolder } from "./engine/run.ts";
 import { presentProcedure } from "./engine/runner.ts";
-import { foundStack, withSession } from "./engine/session.ts";
+import { withSession } from "./engine/session.ts";
 import { journalsOf, type OpenRepair } from "./journal/journals.ts";
 import type { RepairOptions, RepairResult } from "./options.ts";
-import { noOpenRepair, procedureOf } from "./resume.ts";
+import { noOpenRepair, procedureOf, repairElsewhere } from "./resume.ts";
 
 /** Where the open repair of a stack stands. It only reads, and never waits for the holder. */
 export function repairStatus(options: RepairOptions): Promise<RepairResult> {
@@ -17,7 +16,7 @@ export function repairStatus(options: RepairOptions): Promise<RepairResult> {
     for (const { snapshot } of open) presentProcedure(session, procedureOf(snapshot.value), snapshot.value);
     const finding = open[0]
       ? describeOpen(open[0], found, session.command("resume"))
-      : openRepairFinding(session.context.aws, await foundStack(session));
+      : await repairElsewhere(session);
     return finding ? { outcome: "attention", stack, ...finding } : noOpenRepair(session);
   });
 }

@@ -6,14 +6,12 @@ import { type Edit, editedBody, nodeAt, outputRemovals, syntaxOf } from "./edit.
 import { callOf } from "./evaluate.ts";
 import { type Entry, entryAt, listNeeds } from "./needs.ts";
 import { liveTemplateOf, readDocument, readLiveDocument, templateOf } from "./parse.ts";
+import { POLICY_STAMP_KEY } from "./policy-stamp.ts";
 import { formatPath, listReferences } from "./references.ts";
 import type { Json, Resource, Template } from "./template.ts";
 import { requireSpelledOut } from "./transforms.ts";
 
 export type DeletionPolicy = "Delete" | "Retain" | "RetainExceptOnCreate" | "Snapshot";
-
-/** The `Metadata` key that makes CloudFormation see a change of policy as an update. */
-export const POLICY_STAMP_KEY = "stackwright:policy";
 
 /** Sets each resource's `DeletionPolicy`. `stamp` goes into its `Metadata`, and should be new for each repair. */
 export function setDeletionPolicies(

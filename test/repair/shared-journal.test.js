@@ -61,3 +61,18 @@ test("a journal's place that is empty, or in no bucket, is named before any chan
   expect((await aws.forget(["Db"], { journal })).message).toContain("there is no bucket journals");
   expect(aws.count("CreateChangeSet")).toBe(1);
 });
+
+test("a flip whose journal is on another machine is seen, and no second repair builds on it", async () => {
+  const aws = await useRepairs(shop());
+  const leaving = new AbortController();
+  const onEvent = ({ title }) => title?.startsWith("Remove") && leaving.abort();
+  await aws.recreate(["Db"], { signal: leaving.signal, onEvent });
+  moveToAnotherMachine();
+  const finding = { code: "REPAIR_OPEN", evidence: [expect.stringContaining("Db is set to Snapshot")] };
+  expect((await aws.call("doctor")).findings).toMatchObject([finding]);
+  for (const name of ["repairStatus", "repairResume", "repairAbandon"])
+    expect(await aws.call(name)).toMatchObject(finding);
+  expect(await aws.recreate(["Alerts"])).toMatchObject({ ...finding, outcome: "refused" });
+  await aws.deploy(shop());
+  expect((await aws.call("repairStatus")).code).toBe("NO_OPEN_REPAIR");
+});

@@ -2,13 +2,8 @@ import fc from "fast-check";
 import { dump, load, YAML11_SCHEMA } from "js-yaml";
 import { describe, expect, test } from "vitest";
 import { parseData, parseTemplate } from "../../src/template/parse.ts";
-import {
-  addResources,
-  dropOutput,
-  POLICY_STAMP_KEY,
-  setDeletionPolicies,
-  setOutput,
-} from "../../src/template/repair-edits.ts";
+import { POLICY_STAMP_KEY } from "../../src/template/policy-stamp.ts";
+import { addResources, dropOutput, setDeletionPolicies, setOutput } from "../../src/template/repair-edits.ts";
 import { compactBody } from "../../src/template/write.ts";
 import { bodyOf, errorOf, queue } from "./support.js";
 

@@ -12,7 +12,7 @@ import type { OperationOptions } from "../../core/operation.ts";
 import { plural } from "../../core/words.ts";
 import { findDeleted } from "../drift/detect-drift.ts";
 import { deletedFindings } from "../drift/mend.ts";
-import { openRepairFinding } from "../open-repair.ts";
+import { flippedPolicyFinding, openRepairFinding } from "../open-repair.ts";
 import { describeFact } from "../operation-summary.ts";
 import type { DoctorResult } from "../reports.ts";
 import { learnLiveSecrets } from "../secrets.ts";
@@ -38,12 +38,12 @@ export function doctor(options: DoctorOptions & { findOpenRepair?: FindOpenRepai
     const { aws } = context;
     const stack = await requireRootOf(aws, options.stackName);
     await announceTarget(context, stack, options.expectAccount);
-    const [last, journaled] = await Promise.all([
+    const [last, journaled, template] = await Promise.all([
       readLastOperation(aws, stack.id),
       options.findOpenRepair?.(stack, aws),
       learnLiveSecrets(context, stack),
     ]);
-    const repair = journaled ?? openRepairFinding(aws, stack);
+    const repair = journaled ?? openRepairFinding(aws, stack) ?? flippedPolicyFinding(aws, stack, template);
     const seen = combine([
       isBusy(stack.status)
         ? await examineBusyStack(aws, stack, last?.events ?? [])

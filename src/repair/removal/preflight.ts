@@ -3,6 +3,7 @@ import { getTemplateBody, type LiveResource, listResources } from "../../aws/sta
 import { refused, StackwrightError } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import { namesAnd } from "../../core/words.ts";
+import { flippedPolicyFinding } from "../../diagnosis/open-repair.ts";
 import { recreateAdvice } from "../../diagnosis/recreate-advice.ts";
 import { learnFromOutputs, learnSecrets } from "../../diagnosis/secrets.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
@@ -37,6 +38,9 @@ export async function planRemoval(session: Session, repair: Repair, names: strin
   ]);
   learnSecrets(masker, deployed.template, session.options.parameters);
   learnFromOutputs(masker, stack, deployed.template);
+  // A second repair would take the flipped policy for the stack's own, and converge to it.
+  const flipped = flippedPolicyFinding(aws, stack, deployed.template);
+  if (flipped) throw new StackwrightError("refused", flipped);
   const targets = [...new Set(toLogicalIds(session, deployed.template, names))];
   await requireInStack(session, deployed.template, live, targets);
 
