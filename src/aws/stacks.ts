@@ -74,9 +74,23 @@ export async function requireStack(aws: Aws, nameOrId: string): Promise<LiveStac
   });
 }
 
+/** AWS goes on describing a deleted stack to whoever asks by its ARN. */
+export async function findUndeleted(aws: Aws, nameOrId: string): Promise<LiveStack | undefined> {
+  const stack = await findStack(aws, nameOrId);
+  return stack?.status === "DELETE_COMPLETE" ? undefined : stack;
+}
+
+export function requireUndeleted({ id, name, status }: LiveStack): void {
+  if (status !== "DELETE_COMPLETE") return;
+  throw invalid("NO_SUCH_STACK", `The stack ${id} has been deleted.`, {
+    remedy: `If there is a new ${name}, give its name.`,
+  });
+}
+
 /** The named stack, or its root when it is a nested one. */
 export async function requireRootOf(aws: Aws, nameOrId: string): Promise<LiveStack> {
   const stack = await requireStack(aws, nameOrId);
+  requireUndeleted(stack);
   return stack.rootId ? requireStack(aws, stack.rootId) : stack;
 }
 

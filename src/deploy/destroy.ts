@@ -15,7 +15,7 @@ import { conclude } from "./follow/conclude.ts";
 import { followMarked, type StackContext, whileStackRuns } from "./follow/follow.ts";
 import { waitUntilSettled } from "./follow/settle.ts";
 import type { DestroyOptions } from "./options.ts";
-import { requireRoot } from "./stack/guards.ts";
+import { requireRoot, requireUnprotected } from "./stack/guards.ts";
 
 /** Deletes a stack, with consent, and follows the deletion to its end. */
 export function destroy(options: DestroyOptions): Promise<StackResult> {
@@ -53,12 +53,7 @@ export async function guardDeletion(
   goingFirst: string[] = [],
 ): Promise<DataLoss[]> {
   const { aws } = context;
-  if (stack.isProtected) {
-    throw refused("TERMINATION_PROTECTED", `${stack.name} has termination protection.`, {
-      remedy:
-        "If it really should go, first turn that off with aws cloudformation update-termination-protection.",
-    });
-  }
+  requireUnprotected(stack);
   const [losses] = await Promise.all([
     lossesOfDeleting(aws, stack),
     requireNoImporters(aws, stack, goingFirst),

@@ -8,7 +8,7 @@ import {
 import type { Aws } from "../aws/client/connection.ts";
 import { type DeployedTemplate, readDeployedTemplate } from "../aws/deployed-template.ts";
 import { NESTED_STACK } from "../aws/stack-status.ts";
-import { findStack, type LiveStack, listResources } from "../aws/stacks.ts";
+import { findStack, findUndeleted, type LiveStack, listResources } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
 import { resolveStatic } from "../template/evaluate.ts";
 import type { Resource } from "../template/template.ts";
@@ -93,8 +93,8 @@ async function lossesOfResource(
       { ...loss, getsSnapshot: policy === "Snapshot" && resource !== undefined && getsSnapshot(resource) },
     ];
   }
-  const child = loss.physicalId ? await findStack(aws, loss.physicalId) : undefined;
-  return child && child.status !== "DELETE_COMPLETE" ? lossesOfDeleting(aws, child, loss.path) : [];
+  const child = loss.physicalId ? await findUndeleted(aws, loss.physicalId) : undefined;
+  return child ? lossesOfDeleting(aws, child, loss.path) : [];
 }
 
 function resolvePolicy(deployed: DeployedTemplate, policy: Resource["DeletionPolicy"]): unknown {

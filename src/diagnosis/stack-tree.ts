@@ -2,7 +2,7 @@ import { childPath } from "../aws/change-sets/change-set.ts";
 import type { Aws } from "../aws/client/connection.ts";
 import { type DeployedTemplate, readDeployedTemplate } from "../aws/deployed-template.ts";
 import { NESTED_STACK } from "../aws/stack-status.ts";
-import { findStack, type LiveResource, type LiveStack, listResources } from "../aws/stacks.ts";
+import { findUndeleted, type LiveResource, type LiveStack, listResources } from "../aws/stacks.ts";
 import { inheritSecrets } from "./conceal.ts";
 
 /** A root stack or one nested in it, with the resources that CloudFormation believes it has made. */
@@ -42,8 +42,8 @@ export async function readStackTree(
   };
   const nested = resources.map(async ({ resourceType, logicalId, physicalId }) => {
     if (resourceType !== NESTED_STACK || !physicalId?.startsWith("arn:")) return [];
-    const child = await findStack(aws, physicalId);
-    if (child && child.status !== "DELETE_COMPLETE") return readStackTree(aws, child, { node, logicalId });
+    const child = await findUndeleted(aws, physicalId);
+    if (child) return readStackTree(aws, child, { node, logicalId });
     node.goneChildren.add(logicalId);
     return [];
   });

@@ -2,6 +2,7 @@ import { isBusy, isStable } from "../aws/stack-status.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
+import { lossesOfDeleting } from "../diagnosis/data-loss.ts";
 import { readLastOperation } from "../diagnosis/doctor/history.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import { begin } from "./engine/begin.ts";
@@ -12,6 +13,7 @@ import type { RepairOptions, RepairResult } from "./options.ts";
 import { resumeOpen } from "./resume.ts";
 import { failingIn } from "./unsticking/choices.ts";
 import { unstickProcedure, WAYS_OUT } from "./unsticking/procedure.ts";
+import { readSinceStable } from "./unsticking/since-stable.ts";
 
 /** Leads a stack out of a failed rollback, a failed update or a failed delete, giving up as little as it can. */
 export function repairUnstick(options: RepairOptions): Promise<RepairResult> {
@@ -19,8 +21,12 @@ export function repairUnstick(options: RepairOptions): Promise<RepairResult> {
     if (session.open[0]?.snapshot.value.repair === "unstick") return resumeOpen(session, 1);
     const stack = await foundStack(session);
     if (!Object.hasOwn(WAYS_OUT, stack.status)) return notStuck(session, stack);
-    const [last] = await Promise.all([
-      readLastOperation(session.context.aws, stack.id),
+    const { aws } = session.context;
+    const [last, atRisk] = await Promise.all([
+      readLastOperation(aws, stack.id),
+      stack.status.startsWith("UPDATE_")
+        ? readSinceStable(aws, stack).then(({ made }) => made)
+        : lossesOfDeleting(aws, stack),
       learnLiveSecrets(session.context, stack),
     ]);
     const record: UnstickRecord = {
@@ -30,6 +36,7 @@ export function repairUnstick(options: RepairOptions): Promise<RepairResult> {
       stuckIn: stack.status,
       stuckSince: last?.events[0]?.eventId,
       failing: failingIn(last?.events ?? []),
+      atRisk: atRisk.map(({ path }) => path),
       consented: options.confirm ?? [],
       leftBehind: [],
     };

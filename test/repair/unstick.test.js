@@ -155,8 +155,25 @@ test("finishing a stuck rollback asks before it deletes data that the failed upd
     Resources: { Orders: table(), A: topic({ DisplayName: "b" }, { DependsOn: "Orders" }) },
   });
   aws.setScenario({});
+  const { events } = await unstick(aws, { dryRun: true });
+  expect(events.find(({ type }) => type === "repair-plan").effects[1]).toContain("the data in Orders");
   expect(await unstick(aws)).toMatchObject({ outcome: "refused", code: "DATA_LOSS" });
   expect(aws.real("Orders")).toBeDefined();
   expect((await unstick(aws, { confirm: ["Orders"] })).outcome).toBe("succeeded");
   expect(aws.real("Orders")).toBeUndefined();
+});
+
+test("termination protection refuses the delete, and a deleted stack's ARN is no healthy stack", async () => {
+  const aws = await useRepairs(topics("a", "A"), { scenario: { resources: { A: { fail: ["delete"] } } } });
+  const { stackId } = await aws.call("destroy", { yes: true });
+  const protect = (EnableTerminationProtection) =>
+    aws.cloudFormation.updateTerminationProtection({ StackName: "shop", EnableTerminationProtection });
+  await protect(true);
+  expect(await unstick(aws)).toMatchObject({ outcome: "refused", code: "TERMINATION_PROTECTED" });
+  await protect(false);
+  await unstick(aws, { confirm: ["A"] });
+  for (const name of ["doctor", "drift", "repairUnstick"])
+    expect((await aws.call(name, { stackName: stackId, stackNames: [stackId] })).message).toContain(
+      "has been deleted",
+    );
 });

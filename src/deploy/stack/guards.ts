@@ -50,3 +50,11 @@ export function requireNoOpenRepair(aws: Aws, stack: LiveStack | undefined): voi
   const finding = stack && openRepairFinding(aws, stack);
   if (finding) throw new StackwrightError("refused", finding);
 }
+
+export function requireUnprotected({ name, isProtected }: LiveStack): void {
+  if (!isProtected) return;
+  throw refused("TERMINATION_PROTECTED", `${name} has termination protection.`, {
+    remedy:
+      "If it really should go, first turn that off with aws cloudformation update-termination-protection.",
+  });
+}

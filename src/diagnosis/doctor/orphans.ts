@@ -1,7 +1,7 @@
 import { join } from "shlex";
 import type { Aws } from "../../aws/client/connection.ts";
 import { NESTED_STACK } from "../../aws/stack-status.ts";
-import { findStack } from "../../aws/stacks.ts";
+import { findUndeleted } from "../../aws/stacks.ts";
 import { distinct } from "../../core/data.ts";
 import type { Finding } from "../../core/finding.ts";
 import { plural } from "../../core/words.ts";
@@ -46,10 +46,8 @@ export async function examineOrphans(aws: Aws, tree: StackNode[]): Promise<Exami
 
 async function probeOrphan(aws: Aws, orphan: ResourceFact): Promise<Probe> {
   if (orphan.resourceType !== NESTED_STACK || !orphan.physicalId) return probeResource(aws, orphan);
-  const stack = await findStack(aws, orphan.physicalId);
-  return stack && stack.status !== "DELETE_COMPLETE"
-    ? { state: "present", properties: {} }
-    : { state: "absent" };
+  const stack = await findUndeleted(aws, orphan.physicalId);
+  return stack ? { state: "present", properties: {} } : { state: "absent" };
 }
 
 function describeOrphan({ path, physicalId, reason }: ResourceFact): string {

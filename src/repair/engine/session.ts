@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { parseArn, stackNameOf } from "../../aws/arn.ts";
 import { announceTarget, callerArn } from "../../aws/identity.ts";
 import { type Context, runAwsOperation } from "../../aws/operation.ts";
-import { findStack, type LiveStack, requireStack } from "../../aws/stacks.ts";
+import { findStack, type LiveStack, requireStack, requireUndeleted } from "../../aws/stacks.ts";
 import { refused } from "../../core/errors.ts";
 import type { Command } from "../../core/finding.ts";
 import { requireKnownChecks } from "../../diagnosis/plan/foresee.ts";
@@ -56,6 +56,8 @@ export async function withSession(
     const lock = options.dryRun ? undefined : await journals.lock();
     try {
       const open = await journals.listOpen();
+      // An unstick that was cut off may have deleted the stack, and has yet to say so.
+      if (found && open.length === 0) requireUndeleted(found);
       return await work({
         context,
         options,

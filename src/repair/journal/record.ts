@@ -111,6 +111,8 @@ const unsticking = z.object({
   stuckSince: z.string().optional(),
   /** What failed in that operation, by path. */
   failing: z.array(z.string()),
+  /** What holds data that the way out deletes, by path. It is for the plan: each move looks again before it asks. */
+  atRisk: z.array(z.string()).optional(),
   /** The ids that `--confirm` named, which answer whatever is asked about them. */
   consented: z.array(z.string()),
   /** The paths that were agreed to, by the code of the question. A typed answer holds for that question alone. */

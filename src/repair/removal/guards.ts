@@ -1,7 +1,7 @@
 import type { Aws } from "../../aws/client/connection.ts";
 import type { DeployedTemplate } from "../../aws/deployed-template.ts";
 import { NESTED_STACK } from "../../aws/stack-status.ts";
-import { findStack, type LiveStack, listImporters } from "../../aws/stacks.ts";
+import { findUndeleted, type LiveStack, listImporters } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
 import { refused } from "../../core/errors.ts";
 import type { Finding } from "../../core/finding.ts";
@@ -74,8 +74,11 @@ export function requireDeletable(
 export async function requireNoDataInside(aws: Aws, resources: Leaving[]): Promise<void> {
   for (const { logicalId, resourceType, physicalId, fate } of resources) {
     const child =
-      resourceType === NESTED_STACK && fate === "Delete" && physicalId && (await findStack(aws, physicalId));
-    if (!child || child.status === "DELETE_COMPLETE") continue;
+      resourceType === NESTED_STACK &&
+      fate === "Delete" &&
+      physicalId &&
+      (await findUndeleted(aws, physicalId));
+    if (!child) continue;
     const inside = (await readStackTree(aws, child)).flatMap((node) => node.resources);
     const holders = inside.filter((resource) => typeFacts(resource.resourceType).holdsData);
     const { present, unknown } = await probeAll(aws, holders);

@@ -52,7 +52,7 @@ function howToRestore(resource: Leaving): string {
 function restoreOrNot(session: Session, without: string): Advice {
   const { app, templateFile } = session.options;
   const resume = (...flags: string[]) => session.command("resume", ...parameterFlags(session), ...flags);
-  const orApp = app || templateFile ? "" : ", or with --app for a CDK stack";
+  const orApp = app || templateFile ? "" : " (for a CDK stack, with --app)";
   const restore = advise(
     `Put that in your template, and keep it there for good: changing it later replaces the resource. Then${orApp}:`,
     app ? resume("--app", app) : resume("--template-file", templateFile ?? "FILE"),

@@ -4,31 +4,32 @@ import {
   RollbackStackCommand,
 } from "@aws-sdk/client-cloudformation";
 import { childPath } from "../../aws/change-sets/change-set.ts";
-import { findLatestOperation, operationsOf } from "../../aws/events/find-operation.ts";
+import { findLatestOperation } from "../../aws/events/find-operation.ts";
 import { startOperation } from "../../aws/mutations.ts";
 import { requireSameStack } from "../../aws/overtaken.ts";
-import { isStable, NESTED_STACK } from "../../aws/stack-status.ts";
+import { NESTED_STACK } from "../../aws/stack-status.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
 import { distinct } from "../../core/data.ts";
 import { failed, refused } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import { followMarked } from "../../deploy/follow/follow.ts";
+import { requireUnprotected } from "../../deploy/stack/guards.ts";
 import { describeLoss, lossesOfDeleting } from "../../diagnosis/data-loss.ts";
 import { describeFact, type ResourceFact } from "../../diagnosis/operation-summary.ts";
 import { readStackTree } from "../../diagnosis/stack-tree.ts";
-import { typeFacts } from "../../template/type-facts.ts";
 import { outcomeOfStep, summarise } from "../engine/attempts.ts";
 import type { Run } from "../engine/run.ts";
 import type { UnstickRecord } from "../journal/record.ts";
 import { consent } from "./agreement.ts";
 import { innermost, skipName } from "./choices.ts";
+import { readSinceStable } from "./since-stable.ts";
 
 type UnstickRun = Run<UnstickRecord>;
 
 /** Retries the rollback as it is. Only once that has failed does it skip, and then only what failed in it. */
 export async function continueRollback(run: UnstickRun, stack: LiveStack): Promise<string> {
   const { aws } = run.session.context;
-  await consentToUnmake(run, stack, (await readSinceStable(run, stack)).made);
+  await consentToUnmake(run, stack, (await readSinceStable(aws, stack)).made);
   const skips = (await outcomeOfStep(run, "continue")) ? await failedInRollback(run, stack) : [];
   await consent(run, skips, {
     code: "SKIP_NEEDED",
@@ -62,7 +63,7 @@ async function failedInRollback({ session }: UnstickRun, stack: LiveStack): Prom
 /** For an update that failed with rollback off. */
 export async function rollBack(run: UnstickRun, stack: LiveStack): Promise<string> {
   const { aws } = run.session.context;
-  const { made, wasStable } = await readSinceStable(run, stack);
+  const { made, wasStable } = await readSinceStable(aws, stack);
   if (!wasStable) {
     const words = "Fix the cause and deploy again with --disable-rollback, or delete it:";
     const message = `${stack.name} was never complete, so rolling it back would delete it.`;
@@ -78,23 +79,6 @@ export async function rollBack(run: UnstickRun, stack: LiveStack): Promise<strin
   );
 }
 
-/** What the failed updates made that holds data, and whether the stack was ever complete before them. */
-async function readSinceStable({ session }: UnstickRun, stack: LiveStack) {
-  const { aws } = session.context;
-  const created: ResourceFact[] = [];
-  let wasStable = false;
-  for await (const operation of operationsOf(aws, stack.id)) {
-    wasStable = isStable(operation.findLast(({ isStack }) => isStack)?.status ?? "");
-    if (wasStable) break;
-    created.push(...(await summarise(aws, operation)).created);
-  }
-  // What never finished being created has had nothing written to it.
-  const withData = created.filter(
-    ({ resourceType, status }) => typeFacts(resourceType).holdsData && status !== "CREATE_IN_PROGRESS",
-  );
-  return { made: distinct(withData, ({ path }) => path), wasStable };
-}
-
 /** A rollback ends by deleting what the failed update made, which may have been in use for as long as it was stuck. */
 function consentToUnmake(run: UnstickRun, { name }: LiveStack, made: ResourceFact[]): Promise<void> {
   return consent(run, made, {
@@ -107,6 +91,7 @@ function consentToUnmake(run: UnstickRun, { name }: LiveStack, made: ResourceFac
 /** Retries the delete as it is. Only once that has failed does it retain, and then only what would not go. */
 export async function finishDelete(run: UnstickRun, root: LiveStack): Promise<string | undefined> {
   const { aws } = run.session.context;
+  requireUnprotected(root);
   const hasRetried = (await outcomeOfStep(run, "delete")) !== undefined && root.status === "DELETE_FAILED";
   const { stack, retained } = hasRetried ? await undeletable(run, root) : { stack: root, retained: [] };
   const losses = (await lossesOfDeleting(aws, root)).filter(

@@ -46,16 +46,20 @@ export function unstickProcedure(record: UnstickRecord): Procedure<UnstickRecord
   };
   return {
     name: "unstick",
-    effects:
-      record.failing.length > 0 && record.stuckIn !== "UPDATE_FAILED"
-        ? [
-            `${namesAnd(record.failing, "has", "have")} failed. What fails again is left as it is, if you agree.`,
-          ]
-        : [],
+    effects: effectsOf(record),
     steps: [step],
     conclude,
     isUntouched,
   };
+}
+
+function effectsOf({ failing, stuckIn, atRisk = [] }: UnstickRecord): string[] {
+  const mayLeave = failing.length > 0 && stuckIn !== "UPDATE_FAILED";
+  return [
+    mayLeave &&
+      `${namesAnd(failing, "has", "have")} failed. What fails again is left as it is, if you agree.`,
+    atRisk.length > 0 && `This can delete the data in ${atRisk.join(", ")}, and asks first.`,
+  ].filter((effect) => effect !== false);
 }
 
 /** A retry that gave nothing up, and ended where it began, leaves nothing to resume. */
