@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { shop, useRepairs } from "../support/repairs.js";
+import { useFaultProxy } from "../support/simulator.js";
 import { table, topic } from "../support/stacks.js";
 
 const withOrders = (Orders = table()) => ({
@@ -70,6 +71,16 @@ test("a resource that cannot be probed is treated as alive", async () => {
   aws.setScenario({ deny: ["cloudcontrol:*", "cloudformation:GetResource"] });
   expect((await aws.forget(["Orders"])).outcome).toBe("succeeded");
   expect(aws.real("Orders")).toBeDefined();
+});
+
+test("a resource that Cloud Control does not find, and drift detection does, is treated as alive", async () => {
+  const aws = await useRepairs(withOrders());
+  const before = ({ action }) => (action === "GetResource" ? "not-found" : undefined);
+  await aws.forget(["Orders"], { endpointUrl: (await useFaultProxy(aws, { before })).url });
+  expect([aws.real("Orders")?.name, (await aws.liveTemplate()).Resources.Orders]).toEqual([
+    "orders-id",
+    undefined,
+  ]);
 });
 
 test("a resource moves between stacks by forget and adopt, untouched", async () => {

@@ -121,6 +121,7 @@ export const USES = {
   },
   async "repair status"(aws, run) {
     await aws.deploy(shop(), { parameters: { Pass: PASSWORD } });
+    await run("repairStatus");
     await aws.recreate(["Db"]);
     await run("repairStatus");
   },

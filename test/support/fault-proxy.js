@@ -24,6 +24,7 @@ const ERRORS = {
     json: [400, "ExpiredTokenException", EXPIRED],
     s3: [400, "ExpiredToken", "The provided token has expired."],
   },
+  "not-found": { json: [400, "ResourceNotFoundException", "The resource was not found."] },
   "clock-skew": {
     query: [403, "SignatureDoesNotMatch", "Signature expired: the request is more than 5 min. old"],
     json: [400, "InvalidSignatureException", "Signature expired: the request is more than 5 min. old"],
@@ -42,7 +43,8 @@ const ERRORS = {
  * - `ratePerSecond`: each service throttles past this rate, after a burst of one second's worth.
  * - `clockSkew`: the service's clock is ten minutes ahead, and rejects a signature until the client adjusts.
  * - `before(request)`, `after(request)`: awaited before and after a request takes effect. Either may return a fault:
- *   "cut", "throttle", "server-error" or "expired-credentials". From `after`, the answer is lost and the effect stays.
+ *   "cut", "throttle", "server-error", "expired-credentials" or, for Cloud Control, "not-found".
+ *   From `after`, the answer is lost and the effect stays.
  *
  * A request is `{ number, time, service, action, body, fault }`, numbered from 1, and is kept in `requests`.
  */

@@ -1,56 +1,11 @@
-import { DetectStackResourceDriftCommand } from "@aws-sdk/client-cloudformation";
-import type { Aws } from "../../aws/client/connection.ts";
 import type { DeployedTemplate } from "../../aws/deployed-template.ts";
-import type { LiveResource, LiveStack } from "../../aws/stacks.ts";
+import type { LiveResource } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
 import { RESTORED_BY } from "../../diagnosis/drift/mend.ts";
-import { type Probe, probeResource } from "../../diagnosis/probe.ts";
-import { readsResource } from "../../template/dead-references.ts";
-import { listReferences } from "../../template/references.ts";
 import { removalPoliciesOf } from "../../template/removal-policy.ts";
 import { isRetaining, typeFacts } from "../../template/type-facts.ts";
 import type { Leaving, RemovalRecord } from "../journal/record.ts";
-
-export interface Existence {
-  probes: Map<string, Probe>;
-  /** Absent by a probe, or deleted according to drift detection. Only the first lets a repair skip a flip. */
-  dead: string[];
-}
-
-/** Looks at what leaves and at what that reads. */
-export async function surveyExistence(
-  aws: Aws,
-  {
-    stack,
-    deployed,
-    live,
-    leavingIds,
-  }: { stack: LiveStack; deployed: DeployedTemplate; live: LiveResource[]; leavingIds: string[] },
-): Promise<Existence> {
-  const reads = listReferences(deployed.template).filter(
-    (use) => readsResource(use) && leavingIds.includes(use.from),
-  );
-  const wanted = new Set([...leavingIds, ...reads.map(({ to }) => to)]);
-  const looks = live
-    .filter(({ logicalId }) => wanted.has(logicalId))
-    .map(async (resource) => {
-      const probe = await probeResource(aws, resource);
-      const isDead =
-        probe.state === "absent" || (probe.state === "unknown" && (await seemsDeleted(aws, stack, resource)));
-      return { logicalId: resource.logicalId, probe, isDead };
-    });
-  const found = await Promise.all(looks);
-  return {
-    probes: new Map(found.map(({ logicalId, probe }) => [logicalId, probe])),
-    dead: found.filter(({ isDead }) => isDead).map(({ logicalId }) => logicalId),
-  };
-}
-
-async function seemsDeleted(aws: Aws, stack: LiveStack, { logicalId }: LiveResource): Promise<boolean> {
-  const command = new DetectStackResourceDriftCommand({ StackName: stack.id, LogicalResourceId: logicalId });
-  const drift = await aws.cloudFormation.send(command).catch(() => aws.signal.throwIfAborted());
-  return drift?.StackResourceDrift?.StackResourceDriftStatus === "DELETED";
-}
+import type { Existence } from "./existence.ts";
 
 interface Circumstances {
   repair: RemovalRecord["repair"];

@@ -13,6 +13,7 @@ import { resolveStatic } from "../../template/evaluate.ts";
 import type { StrippedExport } from "../../template/removal.ts";
 import { typeFacts } from "../../template/type-facts.ts";
 import type { Leaving } from "../journal/record.ts";
+import { probeTwice } from "./existence.ts";
 import { flippedIds } from "./templates.ts";
 
 /** An export in use fails the removal halfway. Any doubt about one is a refusal. */
@@ -79,9 +80,11 @@ export async function requireNoDataInside(aws: Aws, resources: Leaving[]): Promi
       physicalId &&
       (await findUndeleted(aws, physicalId));
     if (!child) continue;
-    const inside = (await readStackTree(aws, child)).flatMap((node) => node.resources);
+    const inside = (await readStackTree(aws, child)).flatMap(({ stack, resources }) =>
+      resources.map((one) => ({ ...one, stackId: stack.id })),
+    );
     const holders = inside.filter((resource) => typeFacts(resource.resourceType).holdsData);
-    const { present, unknown } = await probeAll(aws, holders);
+    const { present, unknown } = await probeAll(aws, holders, probeTwice);
     const evidence = [...present, ...unknown].map(
       (resource) => `${resource.logicalId} (${resource.resourceType} ${resource.physicalId})`,
     );

@@ -18,7 +18,8 @@ import { requireInStack, toLogicalIds } from "../engine/targets.ts";
 import { damaged, undamaged } from "../engine/undamaged.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import { requireDeployable } from "./converge-guards.ts";
-import { fateOf, surveyExistence } from "./fates.ts";
+import { surveyExistence } from "./existence.ts";
+import { fateOf } from "./fates.ts";
 import { doomedFlip, requireDeletable, requireExportsUnused, requireNoDataInside } from "./guards.ts";
 import { scopeAfter, sourceDigest } from "./restoring.ts";
 import { recordOf, type Survey } from "./survey.ts";
@@ -48,7 +49,7 @@ export async function planRemoval(session: Session, repair: Repair, names: strin
   const leavingIds = [...targets, ...derivation.coRemoved.map(({ logicalId }) => logicalId)];
   const leaving = live.filter(({ logicalId }) => leavingIds.includes(logicalId));
   const [existence] = await Promise.all([
-    surveyExistence(aws, { stack, deployed, live, leavingIds }),
+    surveyExistence(aws, { stackId: stack.id, template: deployed.template, live, leavingIds }),
     requireExportsUnused(aws, stack, deployed, derivation.strippedExports),
   ]);
   const revised = repair === "recreate" ? revisionOf(session, submitted) : undefined;

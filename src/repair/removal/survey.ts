@@ -8,7 +8,7 @@ import type { Session } from "../engine/session.ts";
 import { chooseUpload } from "../engine/upload.ts";
 import { keep, sealingKey } from "../journal/kept-text.ts";
 import type { Leaving, RemovalRecord } from "../journal/record.ts";
-import type { Existence } from "./fates.ts";
+import type { Existence } from "./existence.ts";
 import { fingerprintOfBody, settingsOf } from "./fingerprints.ts";
 import { flipBody, needsFlip, removalOf } from "./templates.ts";
 
