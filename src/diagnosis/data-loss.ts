@@ -37,7 +37,15 @@ export async function lossesOfChangeSet(aws: Aws, changeSet: ChangeSet): Promise
 }
 
 /** What deleting a stack would lose, nested stacks included. */
-export async function lossesOfDeleting(aws: Aws, stack: LiveStack, path = ""): Promise<DataLoss[]> {
+export const lossesOfDeleting = (aws: Aws, stack: LiveStack) => lossesWithin(aws, stack, "", "deleted");
+
+/** An `unknown` change may remove or replace, so only both policies keep a resource, and none shields a stack. */
+async function lossesWithin(
+  aws: Aws,
+  stack: LiveStack,
+  path: string,
+  how: DataLoss["how"],
+): Promise<DataLoss[]> {
   const atRisk = (await listResources(aws, stack.id)).filter(
     (found) => matters(found.resourceType) && isInPlace(found),
   );
@@ -46,8 +54,10 @@ export async function lossesOfDeleting(aws: Aws, stack: LiveStack, path = ""): P
   const losses = atRisk.map(({ logicalId, resourceType, physicalId }) => {
     const resource = own(deployed.template.Resources, logicalId);
     const policy = resolvePolicy(deployed, resource && effectiveDeletionPolicy(resource));
-    const loss = { path: childPath(path, logicalId), resourceType, physicalId, how: "deleted" } as const;
-    return lossesOfResource(aws, loss, policy, resource);
+    const loss = { path: childPath(path, logicalId), resourceType, physicalId, how };
+    if (how !== "unknown") return lossesOfResource(aws, loss, policy, resource);
+    const isKept = isRetaining(policy) && isRetaining(resolvePolicy(deployed, resource?.UpdateReplacePolicy));
+    return isKept && resourceType !== NESTED_STACK ? [] : lossesOfResource(aws, loss);
   });
   return (await Promise.all(losses)).flat();
 }
@@ -59,8 +69,7 @@ async function lossesOfChange(aws: Aws, changeSet: ChangeSet, change: ResourceCh
     // A change set made without its nested stacks says nothing of what happens inside them.
     const isOpaque = action === "Dynamic" || (action === "Modify" && resourceType === NESTED_STACK);
     if (!isOpaque || !physicalId) return [];
-    const losses = await lossesOfResource(aws, { path, resourceType, physicalId, how: "unknown" });
-    return losses.map((loss) => ({ ...loss, how: "unknown" }));
+    return lossesOfResource(aws, { path, resourceType, physicalId, how: "unknown" });
   }
   const stated = change.policyAction;
   if (isRetaining(stated)) return [];
@@ -94,7 +103,7 @@ async function lossesOfResource(
     ];
   }
   const child = loss.physicalId ? await findUndeleted(aws, loss.physicalId) : undefined;
-  return child ? lossesOfDeleting(aws, child, loss.path) : [];
+  return child ? lossesWithin(aws, child, loss.path, loss.how === "unknown" ? "unknown" : "deleted") : [];
 }
 
 function resolvePolicy(deployed: DeployedTemplate, policy: Resource["DeletionPolicy"]): unknown {
@@ -105,7 +114,7 @@ const FATES = {
   deleted: "is deleted",
   replaced: "is replaced by an empty one",
   "may-be-replaced": "may be replaced by an empty one",
-  unknown: "may be deleted: the change set does not say",
+  unknown: "may be deleted or replaced: the change set does not say",
 };
 
 export function describeLoss({ path, resourceType, physicalId, how, getsSnapshot }: DataLoss): string {

@@ -152,3 +152,26 @@ test("nested stacks that AWS cannot plan still deploy, with all their data count
   expect(events).toContainEqual(expect.objectContaining({ code: "NESTED_NOT_PLANNED" }));
   expect(await aws.changeSets()).toEqual([]);
 });
+
+test("what a change set hides may be replaced, so DeletionPolicy alone keeps nothing there", async () => {
+  const aws = await useAccount();
+  const REMOVAL_ONLY = { DeletionPolicy: "Retain" };
+  const data = async (key) => {
+    const Inner = await aws.nested(`inner-${key}`, stackOf({ Carts: table(`cart-${key}`) }), RETAIN);
+    const tables = { Orders: table(key, REMOVAL_ONLY), Kept: table("kept", RETAIN) };
+    return stackOf({ Data: await aws.nested(key, stackOf({ ...tables, Inner })) });
+  };
+  await aws.deploy(await data("id"));
+  const TemplateBody = JSON.stringify(await data("sku"));
+  const { Id } = await aws.cloudFormation.createChangeSet({
+    StackName: "shop",
+    ChangeSetName: "mine",
+    TemplateBody,
+  });
+  const refusal = await aws.call("deploy", { changeSet: Id });
+  expect(refusal).toMatchObject(REFUSED);
+  expect(refusal.evidence.map((line) => line.split(" ")[0]).sort()).toEqual([
+    "Data/Inner/Carts",
+    "Data/Orders",
+  ]);
+});
