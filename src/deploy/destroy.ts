@@ -1,3 +1,5 @@
+import { stackNameOf } from "../aws/arn.ts";
+import { ignoring, isAccessDenied } from "../aws/aws-errors.ts";
 import type { Aws } from "../aws/client/connection.ts";
 import { announceTarget } from "../aws/identity.ts";
 import { deleteStack } from "../aws/mutations.ts";
@@ -9,6 +11,7 @@ import { refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
 import { type DataLoss, lossesOfDeleting } from "../diagnosis/data-loss.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
+import { readStackTree } from "../diagnosis/stack-tree.ts";
 import { allowanceFlags, guardData, requireConsent, YES } from "./consent.ts";
 import type { StackResult } from "./events.ts";
 import { conclude } from "./follow/conclude.ts";
@@ -76,14 +79,16 @@ export async function guardDeletion(
   return losses;
 }
 
-/** CloudFormation would refuse too, so being unable to check risks nothing. */
+/** CloudFormation meets a nested stack's export in use only at that stack's turn, when much else is gone. */
 async function requireNoImporters(aws: Aws, stack: LiveStack, goingFirst: string[]): Promise<void> {
+  const outputs = (await readStackTree(aws, stack)).flatMap((node) => node.stack.outputs);
   const uses = await Promise.all(
-    stack.outputs.map(async ({ exportName }) => {
+    outputs.map(async ({ exportName }) => {
       const importers = exportName ? await listImporters(aws, exportName).catch(() => []) : [];
-      return importers
-        .filter((importer) => !goingFirst.includes(importer))
-        .map((importer) => `${importer} imports ${exportName}`);
+      const roots = await Promise.all(importers.map((importer) => rootNameOf(aws, importer)));
+      return [...new Set(roots)]
+        .filter((root) => root !== stack.name && !goingFirst.includes(root))
+        .map((root) => `${root} imports ${exportName}`);
     }),
   );
   if (uses.flat().length === 0) return;
@@ -91,4 +96,9 @@ async function requireNoImporters(aws: Aws, stack: LiveStack, goingFirst: string
     evidence: uses.flat(),
     remedy: "Destroy those first, or deploy them without the imports.",
   });
+}
+
+/** A policy may allow describing only the stack at hand and those nested in it. */
+async function rootNameOf(aws: Aws, name: string): Promise<string> {
+  return stackNameOf((await findStack(aws, name).catch(ignoring(isAccessDenied)))?.rootId ?? name);
 }

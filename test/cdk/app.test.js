@@ -143,6 +143,20 @@ describe("the environment", () => {
     expect(noticeCodes(result)).toEqual(["ROLE_NOT_ASSUMED", "ROLE_NOT_ASSUMED"]);
   });
 
+  test("a nested stack that imports from an earlier stack does not stop the app's destruction", async () => {
+    const account = await useApps();
+    const Inner = { Resources: { Alerts: topic({ DisplayName: { "Fn::ImportValue": "shared" } }) } };
+    const app = tempApp({
+      Base: plain({ Outputs: { A: { Value: "1", Export: { Name: "shared" } } } }),
+      Top: plain({ needs: ["Base"], nested: { Inner } }),
+    });
+    await account.deployApp(app);
+    expect(outcomes(await account.destroyApp(app, { yes: true }))).toEqual({
+      Top: "succeeded",
+      Base: "succeeded",
+    });
+  });
+
   test("a caller who may only assume the roles still deploys, and then proves a no-op", async () => {
     const account = await useApps();
     const proxy = await useFaultProxy(account, {

@@ -127,6 +127,25 @@ test("destroy refuses a stack that is imported from or protected", async () => {
   expect(aws.count("DeleteStack")).toBe(0);
 });
 
+test("destroy refuses when a nested stack's export is imported, unless the importer goes too", async () => {
+  const aws = await useAccount();
+  const Outputs = { A: { Value: "1", Export: { Name: "shared" } } };
+  const Giver = await aws.nested("giver", { ...stackOf({}), Outputs });
+  const Taker = await aws.nested(
+    "taker",
+    stackOf({ B: topic({ DisplayName: { "Fn::ImportValue": "shared" } }) }),
+  );
+  await aws.deploy(stackOf({ Giver, Taker: { ...Taker, DependsOn: "Giver" } }));
+  await aws.deploy(stackOf({ Taker }), { stackName: "user" });
+  expect(await aws.call("destroy", { yes: true })).toMatchObject({
+    outcome: "refused",
+    evidence: ["user imports shared"],
+  });
+  expect(aws.count("DeleteStack")).toBe(0);
+  await aws.call("destroy", { stackName: "user", yes: true });
+  expect((await aws.call("destroy", { yes: true })).status).toBe("DELETE_COMPLETE");
+});
+
 test("what reads a nested stack's output is at risk only when that output can change", async () => {
   const aws = await useAccount();
   const child = (Value) => aws.nested("names", { ...stackOf({}), Outputs: { Name: { Value } } });
