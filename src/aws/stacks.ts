@@ -108,7 +108,8 @@ export async function listStacks(aws: Aws): Promise<LiveStack[]> {
 
 export async function listResources(aws: Aws, StackName: string): Promise<LiveResource[]> {
   const summaries = await allItems(
-    (NextToken) => aws.cloudFormation.send(new ListStackResourcesCommand({ StackName, NextToken })),
+    (NextToken) =>
+      aws.lookUp((client) => client.send(new ListStackResourcesCommand({ StackName, NextToken }))),
     (page) => page.StackResourceSummaries,
   );
   return summaries.map((summary) => ({
@@ -134,21 +135,23 @@ export async function getTemplateBody(
 /** The stacks that import an export. AWS answers "none" with an error, and only that error means none. */
 export async function listImporters(aws: Aws, ExportName: string): Promise<string[]> {
   const importers = await allItems(
-    (NextToken) => aws.cloudFormation.send(new ListImportsCommand({ ExportName, NextToken })),
+    (NextToken) => aws.lookUp((client) => client.send(new ListImportsCommand({ ExportName, NextToken }))),
     (page) => page.Imports,
   ).catch(ignoring((error) => isAwsError(error, "ValidationError", "is not imported by any stack")));
   return importers ?? [];
 }
 
 export async function listExportNames(aws: Aws): Promise<string[]> {
-  const fetchPage = (NextToken?: string) => aws.cloudFormation.send(new ListExportsCommand({ NextToken }));
+  const fetchPage = (NextToken?: string) =>
+    aws.lookUp((client) => client.send(new ListExportsCommand({ NextToken })));
   return (await allItems(fetchPage, (page) => page.Exports)).flatMap(({ Name }) => Name ?? []);
 }
 
 /** The stack that manages a resource, when there is one and we may see it. */
 export async function findOwner(aws: Aws, PhysicalResourceId: string, resourceType: string) {
   const command = new DescribeStackResourcesCommand({ PhysicalResourceId });
-  const { StackResources = [] } = (await aws.cloudFormation.send(command).catch(() => undefined)) ?? {};
+  const { StackResources = [] } =
+    (await aws.lookUp((client) => client.send(command)).catch(() => undefined)) ?? {};
   const held = StackResources.find(
     (one) =>
       one.PhysicalResourceId === PhysicalResourceId &&

@@ -157,6 +157,24 @@ describe("the environment", () => {
     });
   });
 
+  test("the lookup role lists what the deploy role of an older bootstrap may not", async () => {
+    const account = await useApps();
+    const deployers = new Set();
+    const proxy = await useFaultProxy(account, {
+      before({ action, accessKey }) {
+        if (action === "DescribeStacks" || action === "CreateChangeSet") deployers.add(accessKey);
+        if (action.startsWith("List") && deployers.has(accessKey)) return "denied";
+      },
+    });
+    const options = { endpointUrl: proxy.url, yes: true };
+    const app = tempApp({ A: { Resources: { Jobs: queue() } } });
+    await account.planApp(app, options);
+    expect(await account.stackNames()).toEqual([]);
+    await account.deployApp(app, options);
+    expect((await account.destroyApp(app, options)).code).toBe("DATA_LOSS");
+    expect(proxy.requests.filter(({ fault }) => fault === "denied")).not.toEqual([]);
+  });
+
   test("a caller who may only assume the roles still deploys, and then proves a no-op", async () => {
     const account = await useApps();
     const proxy = await useFaultProxy(account, {

@@ -24,6 +24,7 @@ const ERRORS = {
     json: [400, "ExpiredTokenException", EXPIRED],
     s3: [400, "ExpiredToken", "The provided token has expired."],
   },
+  denied: { query: [403, "AccessDenied", "No identity-based policy allows the action."] },
   "not-found": { json: [400, "ResourceNotFoundException", "The resource was not found."] },
   "clock-skew": {
     query: [403, "SignatureDoesNotMatch", "Signature expired: the request is more than 5 min. old"],
@@ -43,10 +44,10 @@ const ERRORS = {
  * - `ratePerSecond`: each service throttles past this rate, after a burst of one second's worth.
  * - `clockSkew`: the service's clock is ten minutes ahead, and rejects a signature until the client adjusts.
  * - `before(request)`, `after(request)`: awaited before and after a request takes effect. Either may return a fault:
- *   "cut", "throttle", "server-error", "expired-credentials" or, for Cloud Control, "not-found".
+ *   "cut", "throttle", "server-error", "expired-credentials", "denied" or, for Cloud Control, "not-found".
  *   From `after`, the answer is lost and the effect stays.
  *
- * A request is `{ number, time, service, action, body, fault }`, numbered from 1, and is kept in `requests`.
+ * A request is `{ number, time, service, action, accessKey, body, fault }`, numbered from 1, and is kept in `requests`.
  */
 export async function startFaultProxy(target, options = {}) {
   const requests = [];
@@ -55,7 +56,8 @@ export async function startFaultProxy(target, options = {}) {
 
   async function handle(incoming, outgoing) {
     const body = await buffer(incoming);
-    const request = { number: requests.length + 1, time: Date.now(), ...identify(incoming, body) };
+    const accessKey = /Credential=(\w+)/.exec(incoming.headers.authorization)?.[1];
+    const request = { number: requests.length + 1, time: Date.now(), accessKey, ...identify(incoming, body) };
     requests.push(request);
     await delay(options.latencyMs);
     request.fault = await options.before?.(request);

@@ -47,7 +47,7 @@ export async function describeChangeSet(aws: Aws, address: ChangeSetAddress, pat
 export async function validationProblems(aws: Aws, changeSet: ChangeSet) {
   const address = { ChangeSetName: changeSet.id, StackName: changeSet.stackId };
   const events = await allItems(
-    (NextToken) => aws.cloudFormation.send(new DescribeEventsCommand({ ...address, NextToken })),
+    (NextToken) => aws.lookUp((client) => client.send(new DescribeEventsCommand({ ...address, NextToken }))),
     (page) => page.OperationEvents,
   );
   return events

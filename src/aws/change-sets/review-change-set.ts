@@ -89,7 +89,7 @@ async function discard(aws: Aws, address: ChangeSetAddress, request: ChangeSetRe
   // Our change set made the stack's empty shell, which goes too unless someone else has begun to use it.
   const StackName = address.StackName ?? request.stackName;
   const others = await allItems(
-    (NextToken) => aws.cloudFormation.send(new ListChangeSetsCommand({ StackName, NextToken })),
+    (NextToken) => aws.lookUp((client) => client.send(new ListChangeSetsCommand({ StackName, NextToken }))),
     (page) => page.Summaries,
   );
   const shell = others.length === 0 ? await findStack(aws, StackName) : undefined;

@@ -4,7 +4,7 @@ import type { MiddlewareStack } from "@smithy/types";
 import type { Clock } from "../../core/clock.ts";
 import type { Command } from "../../core/finding.ts";
 import { createMasker, type Masker } from "../../core/mask.ts";
-import { recordAction } from "../aws-errors.ts";
+import { isAccessDenied, recordAction } from "../aws-errors.ts";
 import type { AwsOptions } from "../options.ts";
 import { type ConnectOptions, configure } from "./configuration.ts";
 import { RequestBudget } from "./request-budget.ts";
@@ -106,6 +106,19 @@ export class Aws {
 
   get canceller(): Aws {
     return this.#deputy("canceller");
+  }
+
+  /**
+   * For the reads of CloudFormation that a CDK deploy role lacks before bootstrap version 32, such as any list.
+   * @internal
+   */
+  async lookUp<T>(read: (cloudFormation: CloudFormationClient) => Promise<T>): Promise<T> {
+    try {
+      return await read(this.cloudFormation);
+    } catch (error) {
+      if (!isAccessDenied(error) || this.reader === this) throw error;
+      return read(this.reader.cloudFormation);
+    }
   }
 
   /** `service` is the prefix of its IAM actions. Callers import the class, so an unused SDK is never loaded. */
