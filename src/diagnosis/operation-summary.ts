@@ -61,7 +61,8 @@ export class OperationTracker {
     this.#stackStatuses.set(event.stackId, event.status);
     if (event.path === "") this.#rootStatus = event.status;
     const turnsBack = isRollback(event.status) && before !== undefined && !isRollback(before);
-    if (turnsBack && event.path === "" && !this.#cause && /User Initiated|cancel/i.test(event.reason ?? "")) {
+    // AWS's own "Update canceled" is a failure, such as an export in use.
+    if (turnsBack && event.path === "" && !this.#cause && /User Initiated/i.test(event.reason ?? "")) {
       this.#wasCancelled = true;
     }
     // An export in use, a bad output or a transform fails the stack without failing any resource.

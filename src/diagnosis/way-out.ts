@@ -69,6 +69,8 @@ const STUCK: Record<string, Stuck> = {
 
 /** What to do about a stack that an operation left in `status`. A failed deploy and `doctor` both end with it. */
 export function wayOutOf(aws: Aws, stack: string, status: string, cause?: ResourceFact): Advice {
+  if (status === "DELETE_IN_PROGRESS")
+    return advise("The stack is being deleted. To follow that:", aws.command("watch", stack));
   const stuck = own(STUCK, status);
   if (!stuck) return adviceOnCause(aws, stack, cause?.reason ?? "");
   const commands = { unstick: ["repair", "unstick", stack], destroy: ["destroy", stack] };
@@ -103,7 +105,7 @@ function adviceOnCause(aws: Aws, stack: string, reason: string): Advice {
     return advise(
       `${asBefore} Choose another name, or take the existing one in with stackwright repair adopt.`,
     );
-  if (/Export \S+ cannot be \w+ as it is in use/.test(reason))
+  if (/export .* as it is in use by/i.test(reason))
     return advise(`${asBefore} First deploy the stacks that import it without the import.`);
   if (/HandlerErrorCode: NotFound|Unable to retrieve \S+ attribute/.test(reason)) {
     const words = `${asBefore} Something that it needs may have been deleted by hand. To find out:`;

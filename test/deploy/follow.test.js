@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { followDelayMs } from "../../src/deploy/follow/pace.ts";
+import { OperationTracker } from "../../src/diagnosis/operation-summary.ts";
+import { wayOutOf } from "../../src/diagnosis/way-out.ts";
 import { fastClock } from "../support/clock.js";
 import { useFaultProxy } from "../support/simulator.js";
 import { topic, useAccount } from "../support/stacks.js";
@@ -210,4 +212,28 @@ test("a cancel that someone else's beat by a moment follows the rollback", async
   const cancelled = await aws.call("cancel", { endpointUrl: proxy.url });
   expect(cancelled).toMatchObject({ outcome: "succeeded", status: "UPDATE_ROLLBACK_COMPLETE" });
   await deploying;
+});
+
+test('AWS\'s "Update canceled" for an export in use is a cause, not a cancel', () => {
+  const reason = "Update canceled. Cannot update export shared as it is in use by user.";
+  const tracker = new OperationTracker();
+  const own = { isStack: true, path: "", stackId: "shop" };
+  tracker.observe({ ...own, status: "UPDATE_IN_PROGRESS", reason: "User Initiated" });
+  tracker.observe({ ...own, status: "UPDATE_ROLLBACK_IN_PROGRESS", reason });
+  const summary = tracker.summary();
+  expect(summary).toMatchObject({ wasCancelled: false, cause: { reason } });
+  expect(wayOutOf(undefined, "shop", "UPDATE_ROLLBACK_COMPLETE", summary.cause).remedy).toContain(
+    "without the import",
+  );
+});
+
+test("a create that someone destroys says that the stack is being deleted", async () => {
+  const aws = await useAccount({ resources: { A: { hang: ["create"] } } });
+  const creating = aws.deploy(topics("a", "A"));
+  await creating.seen(({ type }) => type === "resource");
+  await aws.call("destroy", { yes: true });
+  expect(await creating).toMatchObject({
+    outcome: "failed",
+    remedy: expect.stringContaining("being deleted"),
+  });
 });
