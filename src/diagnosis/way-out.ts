@@ -27,13 +27,13 @@ const STUCK: Record<string, Stuck> = {
   UPDATE_FAILED: {
     code: "UPDATE_PAUSED",
     meaning: "stopped halfway through an update, with rollback off",
-    words: "To go forward, fix the cause and deploy again with --disable-rollback. To go back:",
+    words: "To go forward, deploy a fix that replaces no resource, with --disable-rollback. To go back:",
     command: "unstick",
   },
   CREATE_FAILED: {
     code: "CREATE_PAUSED",
     meaning: "stopped halfway through its creation, with rollback off",
-    words: "To go forward, fix the cause and deploy again with --disable-rollback. To start afresh:",
+    words: "To go forward, deploy a fix that replaces no resource, with --disable-rollback. To start afresh:",
     command: "destroy",
   },
   ROLLBACK_COMPLETE: {

@@ -204,3 +204,19 @@ test("a stack that failed with rollback off goes forward only with rollback off"
   });
   expect((await aws.deploy(named("a"), { disableRollback: true })).outcome).toBe("succeeded");
 });
+
+test("a replacement with rollback off is refused, with a way that works", async () => {
+  const aws = await useAccount({ resources: { Alerts: { fail: ["update"], times: 1 } } });
+  const renamed = { Resources: { Alerts: topic({ TopicName: "new" }) } };
+  const refusal = { outcome: "refused", code: "REPLACEMENT_NEEDS_ROLLBACK" };
+  await aws.deploy(named("a"));
+  expect(await aws.deploy(renamed, { disableRollback: true })).toMatchObject({
+    ...refusal,
+    commands: undefined,
+  });
+  expect((await aws.deploy(named("b"), { disableRollback: true })).status).toBe("UPDATE_FAILED");
+  const { code, commands } = await aws.deploy(renamed, { disableRollback: true });
+  expect([code, ...commands[0].slice(0, 3)]).toEqual([refusal.code, "repair", "unstick", "shop"]);
+  await aws.call("repairUnstick");
+  expect((await aws.deploy(renamed)).outcome).toBe("succeeded");
+});

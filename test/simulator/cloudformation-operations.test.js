@@ -171,14 +171,20 @@ test("with rollback off a failed update waits, to be updated again or rolled bac
   ]);
 });
 
-test("rolling back two failed tries at a replacement keeps the original", async () => {
-  const aws = await useStacks({ resources: { Queue: { fail: ["update"] } } });
+test("with rollback off a replacement fails, and the stack then takes no update with rollback on", async () => {
+  const aws = await useStacks();
   const version = (QueueName) => ({ Resources: { Queue: queue({ QueueName }) } });
   await aws.deploy("shop", version("old"));
   const before = aws.resources();
-  await aws.deploy("shop", version("new"), {}, { DisableRollback: true });
-  aws.setScenario({ resources: { Queue: { fail: ["create"] } } });
-  expect((await aws.deploy("shop", version("newer"))).StackStatus).toBe("UPDATE_ROLLBACK_COMPLETE");
+  expect((await aws.deploy("shop", version("new"), {}, { DisableRollback: true })).StackStatus).toBe(
+    "UPDATE_FAILED",
+  );
+  const refusal = "non-terminal [UPDATE_FAILED] state";
+  await expect(aws.deploy("shop", version("newer"))).rejects.toThrow(refusal);
+  const TemplateBody = JSON.stringify(version("newer"));
+  await expect(aws.cloudFormation.updateStack({ StackName: "shop", TemplateBody })).rejects.toThrow(refusal);
+  await aws.cloudFormation.rollbackStack({ StackName: "shop" });
+  expect((await aws.settled("shop")).StackStatus).toBe("UPDATE_ROLLBACK_COMPLETE");
   expect(aws.resources()).toEqual(before);
 });
 

@@ -1,6 +1,6 @@
 import { stackNameOf } from "../../aws/arn.ts";
 import type { Aws } from "../../aws/client/connection.ts";
-import { IN_REVIEW, isBusy, isStable } from "../../aws/stack-status.ts";
+import { IN_REVIEW, isBusy, isPaused, isStable } from "../../aws/stack-status.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
 import { refused, StackwrightError } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
@@ -8,9 +8,6 @@ import { openRepairFinding } from "../../diagnosis/open-repair.ts";
 import { wayOutOf } from "../../diagnosis/way-out.ts";
 import { isFailedShell } from "./failed-shell.ts";
 import type { DeployPolicy } from "./policy.ts";
-
-/** An operation failed with rollback off, and left what it had done. */
-const isPaused = (status: string) => status === "CREATE_FAILED" || status === "UPDATE_FAILED";
 
 /** What every kind of deploy asks of its stack. A repair's own deploy is the way out of an open repair. */
 export function requireDeployable(aws: Aws, stack: LiveStack | undefined, policy: DeployPolicy): void {

@@ -33,6 +33,7 @@ export async function presentPlan(
         stacks,
         sourceFlags,
         deployedFirst: policy.deployedFirst,
+        disableRollback: policy.disableRollback,
         followsRollouts: policy.goal === "execute",
       },
       policy.skipCheck ?? [],

@@ -8,6 +8,7 @@ import { checkExports } from "./exports.ts";
 import { checkImports } from "./imports.ts";
 import { checkPinnedNames, checkTakenNames } from "./names.ts";
 import { type Check, type CheckInput, notChecked, type Prediction } from "./prediction.ts";
+import { checkRollbackOff } from "./rollback-off.ts";
 import { checkCircuitBreakers, checkResetCounts, checkRevertedImages } from "./service-checks.ts";
 
 /** By the code that each reports under, in the order in which to deal with them. */
@@ -16,6 +17,7 @@ const CHECKS: Record<string, Check> = {
   EXPORT_IN_USE: checkExports,
   NAME_TAKEN: checkTakenNames,
   PINNED_NAME: checkPinnedNames,
+  REPLACEMENT_NEEDS_ROLLBACK: checkRollbackOff,
   RESOURCE_DELETED: checkDeadReads,
   IMAGE_REVERTED: checkRevertedImages,
   COUNT_RESET: checkResetCounts,

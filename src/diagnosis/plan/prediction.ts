@@ -22,6 +22,7 @@ export interface CheckInput {
   recreating?: string[];
   /** The ECS tail comes next, and names each denied ECS action, which is to be said only once. */
   followsRollouts?: boolean;
+  disableRollback?: boolean;
 }
 
 export type Check = (input: CheckInput, stack: StackChange) => Prediction[] | Promise<Prediction[]>;

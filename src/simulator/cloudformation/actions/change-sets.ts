@@ -20,7 +20,7 @@ import { validationError } from "../errors.ts";
 import type { ChangeSet, Stack } from "../model.ts";
 import { findStack, newStack, registerStack, requireStack } from "../stacks.ts";
 import { type DeploymentInput, type List, prepareDeployment } from "../templates/prepare.ts";
-import { type FailureInput, requestOf, requireUpdatable } from "./stack-mutations.ts";
+import { type FailureInput, requestOf, requireResumable, requireUpdatable } from "./stack-mutations.ts";
 
 interface CreateInput extends DeploymentInput {
   StackName: string;
@@ -132,6 +132,7 @@ export function ExecuteChangeSet(
       `ChangeSet [${id}] cannot be executed in its current execution status of [${ExecutionStatus}]`,
     );
   const request = requestOf({ ...input, OnFailure: changeSet.onStackFailure }, deployment);
+  requireResumable(stack, request);
   for (const other of stack.changeSets.values()) if (other !== changeSet) removeChangeSet(world, other);
   changeSet.executionStatus = "EXECUTE_IN_PROGRESS";
   const imports = changeSet.changes.filter(({ action }) => action === "Import");

@@ -31,6 +31,13 @@ export function requireUpdatable({ id, status }: Stack): void {
     throw validationError(`Stack:${id} is in ${status} state and can not be updated.`);
 }
 
+export function requireResumable({ status }: Stack, { onFailure }: Request): void {
+  if (!/^(CREATE|UPDATE)_FAILED$/.test(status) || onFailure === "DO_NOTHING") return;
+  throw validationError(
+    `This stack is currently in a non-terminal [${status}] state. To update the stack from this state, please use the disable-rollback parameter with update-stack API. To rollback to the last known good state, use the rollback-stack API`,
+  );
+}
+
 export function requestOf(
   input: FailureInput & Partial<MutationInput>,
   { deploymentConfig }: Deployment,
@@ -79,7 +86,9 @@ export function UpdateStack(input: DeployInput, world: World) {
   refuseUsedToken(stack, input.ClientRequestToken);
   requireUpdatable(stack);
   const deployment = prepareDirect(world, stack, input);
-  const { id } = startUpdate(world, stack, { deployment }, requestOf(input, deployment));
+  const request = requestOf(input, deployment);
+  requireResumable(stack, request);
+  const { id } = startUpdate(world, stack, { deployment }, request);
   stack.updatedAt = world.now();
   stack.changeSetId = undefined;
   return { StackId: stack.id, OperationId: id };

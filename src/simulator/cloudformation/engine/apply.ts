@@ -161,6 +161,8 @@ async function updateInPlace(step: Step, update: OpenUpdate, existing: StackReso
 async function replace(step: Step, update: OpenUpdate, existing: StackResource): Promise<void> {
   const { resource } = step;
   const { type } = resource.planned;
+  if (step.operation.disableRollback)
+    throw new ResourceFailure("Replacement type updates not supported on stack with disable-rollback.");
   setResourceStatus(
     step,
     "UPDATE_IN_PROGRESS",

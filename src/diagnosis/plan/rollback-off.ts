@@ -1,0 +1,26 @@
+import { mayReplace } from "../../aws/change-sets/change-set.ts";
+import { isPaused } from "../../aws/stack-status.ts";
+import { advise } from "../../core/finding.ts";
+import { wayOutOf } from "../way-out.ts";
+import type { Check } from "./prediction.ts";
+import { isSurelyReplaced } from "./stack-changes.ts";
+
+/** With rollback off CloudFormation fails every replacement, even a task definition's, and stops halfway. */
+export const checkRollbackOff: Check = ({ aws, stacks: [root], disableRollback }, stack) => {
+  const replaced = disableRollback ? stack.changes.filter(mayReplace) : [];
+  if (replaced.length === 0) return [];
+  const certain = replaced.filter((change) => isSurelyReplaced(stack, change));
+  const isCertain = certain.length > 0;
+  const paths = (isCertain ? certain : replaced).map(({ path }) => path).join(", ");
+  const status = root.live?.status ?? "";
+  const wayBack = isPaused(status) ? wayOutOf(aws, root.name, status).commands : undefined;
+  const prediction = {
+    code: "REPLACEMENT_NEEDS_ROLLBACK",
+    message: `${paths} ${isCertain ? "must" : "may have to"} be replaced, which CloudFormation does not do with rollback off.`,
+    ...(wayBack
+      ? advise("Undo the failed operation, then deploy with --no-disable-rollback:", ...wayBack)
+      : advise("Deploy with --no-disable-rollback.")),
+    isCertain,
+  };
+  return [prediction];
+};
