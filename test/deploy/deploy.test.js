@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { useFaultProxy } from "../support/simulator.js";
 import { topic, useAccount } from "../support/stacks.js";
 
 const named = (DisplayName) => ({ Resources: { Alerts: topic({ DisplayName }) } });
@@ -219,4 +220,41 @@ test("a replacement with rollback off is refused, with a way that works", async 
   expect([code, ...commands[0].slice(0, 3)]).toEqual([refusal.code, "repair", "unstick", "shop"]);
   await aws.call("repairUnstick");
   expect((await aws.deploy(renamed)).outcome).toBe("succeeded");
+});
+
+test("a stack that stopped halfway is never unchanged", async () => {
+  const aws = await useAccount();
+  await aws.deploy({ ...named("a"), Outputs: { A: { Value: "1", Export: { Name: "shared" } } } });
+  await aws.deploy(named({ "Fn::ImportValue": "shared" }), { stackName: "user" });
+  const options = { disableRollback: true, skipCheck: ["EXPORT_IN_USE"] };
+  expect((await aws.deploy(named("a"), options)).status).toBe("UPDATE_FAILED");
+  expect(await aws.deploy(named("a"), options)).toMatchObject({ outcome: "refused", code: "STACK_STUCK" });
+});
+
+test("every kind of deploy that changes nothing still gives the outputs", async () => {
+  const aws = await useAccount();
+  const template = { ...named("a"), Outputs: { A: { Value: "1" } } };
+  await aws.deploy(template);
+  const TemplateBody = JSON.stringify(template);
+  const { Id } = await aws.cloudFormation.createChangeSet({
+    StackName: "shop",
+    ChangeSetName: "mine",
+    TemplateBody,
+  });
+  for (const options of [{ changeSet: Id }, { revertDrift: true }])
+    expect(await aws.call("deploy", options)).toMatchObject({ outcome: "unchanged", outputs: { A: "1" } });
+});
+
+test("drift is reverted even if AWS will not plan nested stacks beside it", async () => {
+  const aws = await useAccount();
+  const before = ({ body }) => (String(body).includes("IncludeNestedStacks=true") ? "no-nesting" : undefined);
+  const options = { revertDrift: true, endpointUrl: (await useFaultProxy(aws, { before })).url };
+  await aws.deploy(named("a"));
+  expect((await aws.call("deploy", options)).outcome).toBe("unchanged");
+  await aws.deploy({ Resources: { Child: await aws.nested("child", named("a")) } });
+  const { outcome, events } = await aws.call("deploy", options);
+  expect([outcome, events.find(({ type }) => type === "notice").code]).toEqual([
+    "succeeded",
+    "NESTED_NOT_PLANNED",
+  ]);
 });

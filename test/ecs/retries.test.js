@@ -44,6 +44,17 @@ test("the suggested command rolls the same revision out again", async () => {
   expect((await account.ship(BAD)).outcome).toBe("unchanged");
 });
 
+test("neither an empty change set nor a revert that finds no drift hides a lost release", async () => {
+  const account = await afterLostRelease(
+    (account) => (image) =>
+      account.deploy(serviceTemplate(image, { DeploymentCircuitBreaker: { Enable: true, Rollback: false } })),
+  );
+  const request = { StackName: "shop", ChangeSetName: "mine", UsePreviousTemplate: true };
+  const { Id } = await account.cloudFormation.createChangeSet(request);
+  expect(await account.call("deploy", { changeSet: Id })).toMatchObject(LOST);
+  expect(await account.call("deploy", { revertDrift: true })).toMatchObject(LOST);
+});
+
 test("a later deploy of something else is not green either, nor is a reviewed change set", async () => {
   const account = await afterLostRelease();
   const beside = (DisplayName) => ({

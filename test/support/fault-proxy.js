@@ -24,6 +24,9 @@ const ERRORS = {
     json: [400, "ExpiredTokenException", EXPIRED],
     s3: [400, "ExpiredToken", "The provided token has expired."],
   },
+  "no-nesting": {
+    query: [400, "ValidationError", "IncludeNestedStacks is not supported for this change set."],
+  },
   denied: { query: [403, "AccessDenied", "No identity-based policy allows the action."] },
   "not-found": { json: [400, "ResourceNotFoundException", "The resource was not found."] },
   "clock-skew": {
@@ -44,7 +47,7 @@ const ERRORS = {
  * - `ratePerSecond`: each service throttles past this rate, after a burst of one second's worth.
  * - `clockSkew`: the service's clock is ten minutes ahead, and rejects a signature until the client adjusts.
  * - `before(request)`, `after(request)`: awaited before and after a request takes effect. Either may return a fault:
- *   "cut", "throttle", "server-error", "expired-credentials", "denied" or, for Cloud Control, "not-found".
+ *   "cut", "throttle", "server-error", "expired-credentials", "denied", "no-nesting" or, for Cloud Control, "not-found".
  *   From `after`, the answer is lost and the effect stays.
  *
  * A request is `{ number, time, service, action, accessKey, body, fault }`, numbered from 1, and is kept in `requests`.

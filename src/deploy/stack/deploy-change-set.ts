@@ -9,7 +9,7 @@ import { invalid, refused } from "../../core/errors.ts";
 import { learnLiveSecrets } from "../../diagnosis/secrets.ts";
 import type { StackResult } from "../events.ts";
 import type { StackContext } from "../follow/follow.ts";
-import { executeAndFollow, guardPlan, leftForReview, succeeded } from "./execute.ts";
+import { executeAndFollow, guardPlan, leftForReview, succeeded, unchanged } from "./execute.ts";
 import { requireDeployable } from "./guards.ts";
 import type { DeployPolicy } from "./policy.ts";
 import { presentPlan } from "./present-plan.ts";
@@ -28,15 +28,17 @@ export async function deployChangeSet(
     throw invalid("WRONG_STACK", `That change set belongs to ${stackName}, not ${address.StackName}.`);
   }
   await announceTarget(context, { name: stackName, id: stackId }, policy.expectAccount);
-  if (changeSet.state === "empty") return { outcome: "unchanged", stack: stackName, stackId };
   await requireUsable(aws, changeSet);
   const stack = await requireStack(aws, stackId);
   requireDeployable(aws, stack, policy);
-  const template = await learnLiveSecrets(context, stack, id);
+  const isEmpty = changeSet.state === "empty";
+  const template = await learnLiveSecrets(context, stack, isEmpty ? undefined : id);
+  const look = () => template && lookAtReleases(aws, { stackName: stackId, template });
+  if (isEmpty) return requireReleasesRunning(context, unchanged(context, stack, template), look(), policy);
   const plan = await presentPlan(context, changeSet, { stack, template }, policy);
   if (policy.goal !== "execute") return leftForReview(aws, changeSet, plan);
   await guardPlan(context, stackName, plan, policy);
-  const suspects = template && lookAtReleases(aws, { stackName: stackId, template });
+  const suspects = look();
   const result = await succeeded(context, await executeAndFollow(context, changeSet, policy), template);
   return requireReleasesRunning(context, result, suspects, policy);
 }

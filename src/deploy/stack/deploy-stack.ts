@@ -5,7 +5,7 @@ import { isBusy } from "../../aws/stack-status.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
 import { isUncreated } from "../../aws/stacks.ts";
 import type { Finding } from "../../core/finding.ts";
-import { learnFromOutputs, learnSecrets, safeOutputs } from "../../diagnosis/secrets.ts";
+import { learnFromOutputs, learnSecrets } from "../../diagnosis/secrets.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import { stageTemplate } from "../../sources/stage-template.ts";
 import { isResourceEnabled } from "../../template/evaluate.ts";
@@ -13,7 +13,7 @@ import type { StackResult } from "../events.ts";
 import type { StackContext } from "../follow/follow.ts";
 import { waitUntilSettled } from "../follow/settle.ts";
 import { requireApproval } from "./approval.ts";
-import { carryOut } from "./execute.ts";
+import { carryOut, unchanged } from "./execute.ts";
 import { deleteFailedShell, isFailedShell, rethrowAfterDeletion } from "./failed-shell.ts";
 import { requireDeployable } from "./guards.ts";
 import { parametersToSend, unknownParameters } from "./parameters.ts";
@@ -63,7 +63,7 @@ async function applyTemplate(
   const deployed = stack && { ...survey, stack };
   const maySkip = deployed && !policy.revertDrift && !input.forceUpload && isSameButForSsm(input, deployed);
   if (maySkip && (await hasCurrentSsmValues(context.aws, input, survey)))
-    return unchanged(context, deployed.stack, input);
+    return unchanged(context, deployed.stack, input.template);
 
   const request = await requestFor(context, input, policy, stack);
   if (!stack || !isFailedShell(stack)) return throughChangeSet(context, input, policy, request, deployed);
@@ -89,12 +89,12 @@ function throughChangeSet(
       { ...request, basis, isShallow, name: policy.repair?.token, revertsDrift: policy.revertDrift },
       async (changeSet, keep) =>
         basis && changesNothing(changeSet, input, deployed)
-          ? unchanged(context, basis, input)
+          ? unchanged(context, basis, input.template)
           : carryOut(context, changeSet, keep, known, { ...policy, token }, approve),
     );
   // A create plans no nested stack anyway, and a repair has journaled the name of its one change set.
   const reviewed =
-    isUncreated(basis) || policy.repair ? review(false) : withShallowFallback(context, input, review);
+    isUncreated(basis) || policy.repair ? review(false) : withShallowFallback(context, input, policy, review);
   return reviewed.catch((error: unknown) =>
     rethrowForeseen(context, error, { ...input, live: basis }, policy),
   );
@@ -132,11 +132,6 @@ async function requestFor(
     (await input.publish?.(aws, { isForPlan: goal === "plan", onUpload, onNotice })) ?? {};
   const template = url ? { url } : await stageTemplate(aws, input.body, input);
   return { stackName, template, parameters, capabilities, tags, notificationArns, roleArn };
-}
-
-function unchanged({ masker }: StackContext, stack: LiveStack, { template }: DeployInput): StackResult {
-  const { name, id, status } = stack;
-  return { outcome: "unchanged", stack: name, stackId: id, status, ...safeOutputs(masker, stack, template) };
 }
 
 function planCreation(

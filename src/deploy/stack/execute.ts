@@ -1,11 +1,14 @@
 import type { ChangeSet } from "../../aws/change-sets/change-set.ts";
 import type { Aws } from "../../aws/client/connection.ts";
 import { type ExecuteOptions, executeChangeSet } from "../../aws/mutations.ts";
-import { findStack } from "../../aws/stacks.ts";
+import { isPaused } from "../../aws/stack-status.ts";
+import { findStack, type LiveStack } from "../../aws/stacks.ts";
+import { refused } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import { easeOff, poll } from "../../core/poll.ts";
 import type { KnownStack } from "../../diagnosis/plan/stack-changes.ts";
 import { safeOutputs } from "../../diagnosis/secrets.ts";
+import { wayOutOf } from "../../diagnosis/way-out.ts";
 import type { Template } from "../../template/template.ts";
 import { allowanceFlags, guardData } from "../consent.ts";
 import type { StackReport, StackResult } from "../events.ts";
@@ -43,6 +46,16 @@ export async function carryOut(
     retainExceptOnCreate: Boolean(policy.repair),
   };
   return succeeded(context, await executeAndFollow(context, changeSet, execution), known.template);
+}
+
+/** A stack that stopped halfway is not as its template says, even when CloudFormation finds nothing to do. */
+export function unchanged({ aws, masker }: StackContext, stack: LiveStack, template?: Template): StackResult {
+  const { name, id, status } = stack;
+  if (isPaused(status)) {
+    const message = `${name} is ${status}, and CloudFormation finds nothing in this deploy that would mend that.`;
+    throw refused("STACK_STUCK", message, wayOutOf(aws, name, status));
+  }
+  return { outcome: "unchanged", stack: name, stackId: id, status, ...safeOutputs(masker, stack, template) };
 }
 
 export function leftForReview(aws: Aws, { id, stackName }: ChangeSet, plan: Plan): StackResult {

@@ -8,9 +8,11 @@ import { advise } from "../../core/finding.ts";
 import { learnLiveSecrets } from "../../diagnosis/secrets.ts";
 import type { StackResult } from "../events.ts";
 import type { StackContext } from "../follow/follow.ts";
-import { carryOut } from "./execute.ts";
+import { carryOut, unchanged } from "./execute.ts";
 import { requireDeployable } from "./guards.ts";
 import type { DeployPolicy } from "./policy.ts";
+import { lookAtReleases, requireReleasesRunning } from "./releases.ts";
+import { withShallowFallback } from "./shallow-plan.ts";
 
 /** Puts back what was changed by hand, under the template that AWS holds, whose text never passes through us. */
 export async function revertDrift(
@@ -31,11 +33,19 @@ export async function revertDrift(
     capabilities: stack.capabilities,
     revertsDrift: true,
   } as const;
-  return reviewChangeSet(aws, request, async (changeSet, keep): Promise<StackResult> => {
-    if (changeSet.state === "empty") return { outcome: "unchanged", stack: stack.name, stackId: stack.id };
-    if (policy.goal === "execute") requireInPlace(aws, changeSet);
-    return carryOut(context, changeSet, keep, { stack, template }, policy);
-  });
+  const suspects = template && lookAtReleases(aws, { stackName: stack.id, template });
+  const result = await withShallowFallback(
+    context,
+    { stackName: stack.name, template },
+    policy,
+    (isShallow) =>
+      reviewChangeSet(aws, { ...request, isShallow }, async (changeSet, keep) => {
+        if (changeSet.state === "empty") return unchanged(context, stack, template);
+        if (policy.goal === "execute") requireInPlace(aws, changeSet);
+        return carryOut(context, changeSet, keep, { stack, template }, policy);
+      }),
+  );
+  return requireReleasesRunning(context, result, suspects, policy);
 }
 
 /** AWS is known to see changes in resources that have not drifted, and a replacement is never only a revert. */

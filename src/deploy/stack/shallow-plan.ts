@@ -1,10 +1,15 @@
 import { StackwrightError } from "../../core/errors.ts";
-import type { DeployInput } from "../../sources/deploy-input.ts";
 import { nestedStacksOf } from "../../sources/nested.ts";
+import type { Template } from "../../template/template.ts";
 import type { StackContext } from "../follow/follow.ts";
+import type { DeployPolicy } from "./policy.ts";
 
 /** AWS plans nested stacks with placeholders for imports and outputs, and these are the ways it trips on them. */
-const PLACEHOLDER_FAULT = /\{\{IntrinsicFunction|Fn::Select\s+cannot select|TemplateURL must be/;
+const PLACEHOLDER_FAULT =
+  /\{\{IntrinsicFunction|Fn::Select\s+cannot select|TemplateURL must be|Each value of parameter/;
+/** The CDK CLI never asks a drift-aware change set to plan nested stacks, so AWS may turn that down. */
+const NESTING_REFUSED =
+  /IncludeNestedStacks|nested.*(drift|deployment ?mode)|(drift|deployment ?mode).*nested/i;
 
 /**
  * Some sound templates deploy only when AWS is not asked to plan their nested stacks. Those are planned again
@@ -12,14 +17,19 @@ const PLACEHOLDER_FAULT = /\{\{IntrinsicFunction|Fn::Select\s+cannot select|Temp
  */
 export async function withShallowFallback<T>(
   { emit }: StackContext,
-  { stackName, template }: DeployInput,
+  { stackName, template }: { stackName: string; template?: Template },
+  { revertDrift }: DeployPolicy,
   review: (isShallow: boolean) => Promise<T>,
 ): Promise<T> {
+  const isFlat = template !== undefined && nestedStacksOf(template).length === 0;
+  if (revertDrift && isFlat) return review(true);
   try {
     return await review(false);
   } catch (error) {
-    const evidence = reasonsOf(error).filter((reason) => PLACEHOLDER_FAULT.test(reason));
-    if (evidence.length === 0 || nestedStacksOf(template).length === 0) throw error;
+    const evidence = reasonsOf(error).filter(
+      (reason) => PLACEHOLDER_FAULT.test(reason) || (revertDrift && NESTING_REFUSED.test(reason)),
+    );
+    if (evidence.length === 0 || isFlat) throw error;
     const message = `CloudFormation cannot plan the nested stacks of ${stackName}, so their changes are not shown.`;
     emit({ type: "notice", stack: stackName, code: "NESTED_NOT_PLANNED", message, evidence });
     return review(true);
