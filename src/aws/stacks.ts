@@ -7,6 +7,7 @@ import {
   ListStackResourcesCommand,
   type Parameter,
   type Stack,
+  type Tag,
 } from "@aws-sdk/client-cloudformation";
 import { invalid } from "../core/errors.ts";
 import { didYouMean } from "../core/words.ts";
@@ -170,6 +171,11 @@ export function toLiveParameters(parameters: Parameter[] = []): LiveParameter[] 
   }));
 }
 
+/** @internal */
+export function toTags(tags: Tag[] = []): Record<string, string> {
+  return Object.fromEntries(tags.map((tag) => [tag.Key, tag.Value ?? ""]));
+}
+
 function toLiveStack(stack: Stack): LiveStack {
   return {
     id: stack.StackId ?? "",
@@ -185,7 +191,7 @@ function toLiveStack(stack: Stack): LiveStack {
       value: output.OutputValue ?? "",
       exportName: output.ExportName,
     })),
-    tags: Object.fromEntries((stack.Tags ?? []).map((tag) => [tag.Key, tag.Value ?? ""])),
+    tags: toTags(stack.Tags),
     capabilities: stack.Capabilities ?? [],
     notificationArns: stack.NotificationARNs ?? [],
     roleArn: stack.RoleARN,

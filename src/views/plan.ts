@@ -18,7 +18,7 @@ const ACTIONS = {
 const FATES: Record<string, string> = { Retain: "the old one is kept", Snapshot: "after a snapshot" };
 
 /** The summary, then the changes. Those to access and networks stand apart, where a reviewer cannot miss them. */
-export function planLines({ changes, losses, isNewStack }: Plan, style: Style): string[] {
+export function planLines({ settings, changes, losses, isNewStack }: Plan, style: Style): string[] {
   const counts = [...groupBy(changes, ({ action }) => action)].map(
     ([action, all]) => `${all.length} ${ACTIONS[action].words}`,
   );
@@ -27,8 +27,10 @@ export function planLines({ changes, losses, isNewStack }: Plan, style: Style): 
       .filter((change) => change.isSecurity === isSecurity)
       .flatMap((change) => resourceLines(change, style));
   const security = linesOf(true);
+  const ofStack = settings.flatMap((value) => changeLines(value, style)).map((line) => `      ${line}`);
   return [
     style.bold(`${isNewStack ? "New stack" : "Plan"}: ${counts.join(", ") || "no resource changes"}`),
+    ...(ofStack.length > 0 ? [`  ${style.yellow("~ The stack itself")}`, ...ofStack] : []),
     ...linesOf(false),
     ...(security.length > 0 ? [style.bold("IAM and security groups:"), ...security] : []),
     ...losses.map((loss) => style.red(`Data loss: ${describeLoss(loss)}`)),

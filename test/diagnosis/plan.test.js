@@ -340,3 +340,43 @@ describe("the diff", () => {
     expect(change.values).toEqual([{ path: "Tags[v].Value", before: "1", after: "2" }]);
   });
 });
+
+test("a plan shows each stack tag that goes or changes, and the role and topics", async () => {
+  const account = await useTroubledAccount();
+  const template = { Resources: { News: topic() } };
+  await account.given(template, { tags: { Team: "shop", Cost: "42", Stage: "a", ApiToken: "abc-123" } });
+  const [roleArn, arn] = [
+    "arn:aws:iam::123456789012:role/deployer",
+    "arn:aws:sns:us-east-1:123456789012:events",
+  ];
+  const tags = { Team: "shop", Stage: "b" };
+  const { plan, changeSetId } = await account.deploy(template, {
+    tags,
+    roleArn,
+    notificationArns: [arn],
+    execute: false,
+  });
+  expect(plan.settings).toEqual([
+    { path: "Tags.ApiToken", before: "****" },
+    { path: "Tags.Cost", before: "42" },
+    { path: "Tags.Stage", before: "a", after: "b" },
+    { path: "RoleARN", after: roleArn },
+    { path: "NotificationARNs", before: [], after: [arn] },
+  ]);
+  const { stdout } = await account.cli("plan", "--change-set", changeSetId);
+  expect(stdout).toMatch(/The stack itself[\s\S]*- Tags.Cost: 42\n.*Tags.Stage: a → b/);
+  expect((await account.plan(template, { tags: {} })).plan.settings).toHaveLength(4);
+  expect((await account.plan({ Resources: { Other: topic() } })).plan.settings).toEqual([]);
+});
+
+test("a plan shows the policy that a condition chooses", async () => {
+  const account = await useTroubledAccount();
+  const template = {
+    Parameters: { Stage: { Type: "String", Default: "prod" } },
+    Conditions: { IsProd: { "Fn::Equals": [{ Ref: "Stage" }, "prod"] } },
+    Resources: { News: topic({}, { DeletionPolicy: { "Fn::If": ["IsProd", "Retain", "Delete"] } }) },
+  };
+  await account.given(template);
+  const { plan } = await account.plan(template, { parameters: { Stage: "test" } });
+  expect(plan.changes[0].values).toEqual([{ path: "DeletionPolicy", before: "Retain", after: "Delete" }]);
+});

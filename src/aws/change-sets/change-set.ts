@@ -11,6 +11,7 @@ export interface ChangeSet {
   /** On AWS's clock, in ISO 8601. */
   createdAt: string;
   parameters: LiveParameter[];
+  tags?: Record<string, string>;
   changes: ResourceChange[];
 }
 

@@ -8,7 +8,7 @@ import {
 import { easeOff, poll } from "../../core/poll.ts";
 import type { Aws } from "../client/connection.ts";
 import { allItems } from "../paging.ts";
-import { findStack, getTemplateBody, type LiveParameter, toLiveParameters } from "../stacks.ts";
+import { findStack, getTemplateBody, type LiveParameter, toLiveParameters, toTags } from "../stacks.ts";
 import { type ChangeSet, childPath, type ResourceChange, realChanges } from "./change-set.ts";
 
 /** An ARN alone, or a name with its stack. */
@@ -39,6 +39,7 @@ export async function describeChangeSet(aws: Aws, address: ChangeSetAddress, pat
     reason: first.StatusReason,
     createdAt: first.CreationTime?.toISOString() ?? "",
     parameters: toLiveParameters(first.Parameters),
+    tags: first.Tags?.length ? toTags(first.Tags) : undefined,
     changes: await Promise.all(changes.map((change) => toResourceChange(aws, change, path))),
   };
 }

@@ -80,7 +80,7 @@ function throughChangeSet(
   deployed?: Deployed,
 ): Promise<StackResult> {
   const basis = deployed?.stack;
-  const known = { ...deployed, template: input.template };
+  const known = { ...deployed, template: input.template, settings: request };
   const token = tokenWithReceipt(input.body);
   const approve = (plan: Plan) => requireApproval(context, input, plan, policy.requireApproval);
   const review = (isShallow: boolean) =>
@@ -141,6 +141,7 @@ function planCreation(
   const isEnabled = (logicalId: string) => isResourceEnabled(logicalId, { template, parameters }) !== false;
   const plan = {
     isNewStack: true,
+    settings: [],
     changes: plannedCreation(template, isEnabled),
     losses: [],
     failures: [],

@@ -13,6 +13,8 @@ import { resourcesOf, type Template } from "../../template/template.ts";
 
 export interface Plan {
   isNewStack: boolean;
+  /** What changes in the stack's own tags, role and notification topics. */
+  settings: PlannedValue[];
   changes: PlannedChange[];
   losses: DataLoss[];
   /** What is certain to fail the deploy. */

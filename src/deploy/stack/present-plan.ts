@@ -8,6 +8,7 @@ import { MASK } from "../../core/mask.ts";
 import { lossesOfChangeSet } from "../../diagnosis/data-loss.ts";
 import { explainEarlyFailure } from "../../diagnosis/plan/early-failure.ts";
 import { foresee, refusalFor } from "../../diagnosis/plan/foresee.ts";
+import { plannedSettings } from "../../diagnosis/plan/setting-changes.ts";
 import { type KnownStack, readStackChanges } from "../../diagnosis/plan/stack-changes.ts";
 import { explainUnknownTypes } from "../../diagnosis/plan/unknown-types.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
@@ -50,7 +51,9 @@ export async function presentPlan(
     lookAhead().catch(withoutTemplates),
     lossesOfChangeSet(aws, changeSet),
   ]);
-  const plan: Plan = { isNewStack: isUncreated(known.stack), losses, ...seen };
+  const live = isUncreated(known.stack) ? undefined : known.stack;
+  const settings = live ? plannedSettings(live, known.settings ?? { tags: changeSet.tags }) : [];
+  const plan: Plan = { isNewStack: !live, settings, losses, ...seen };
   const stack = changeSet.stackName;
   emit({ type: "plan", stack, ...plan });
 

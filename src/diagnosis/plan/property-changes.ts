@@ -69,10 +69,13 @@ function differencesOf(logicalId: string, stack: StackChange): PropertyChange[] 
 /** A resource's properties beside its policies and metadata, as a change set names them. */
 function attributesOf(scope: StaticScope | undefined, logicalId: string): JsonObject {
   const resource = own(scope?.template.Resources, logicalId);
-  if (!resource) return {};
+  if (!scope || !resource) return {};
   const { Type, Properties, DependsOn, Condition, ...attributes } = resource;
   const properties = propertiesOf(scope, logicalId);
-  return { ...(attributes as JsonObject), ...(callOf(properties) ? { Properties: properties } : properties) };
+  return {
+    ...(simplify(attributes as JsonObject, scope) as JsonObject),
+    ...(callOf(properties) ? { Properties: properties } : properties),
+  };
 }
 
 /** People forget `NoEcho`, so a parameter that is named like a secret is not filled in either. */

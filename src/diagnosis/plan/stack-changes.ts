@@ -15,6 +15,7 @@ import { parseLiveTemplate } from "../../template/parse.ts";
 import type { Template } from "../../template/template.ts";
 import { inheritSecrets } from "../conceal.ts";
 import { isInPlace } from "../stack-tree.ts";
+import type { Settings } from "./setting-changes.ts";
 
 /** What a change set does to its root stack, or to one nested in it. */
 export interface StackChange {
@@ -38,6 +39,8 @@ export interface KnownStack {
   body?: string;
   /** The template of the change set. */
   template?: Template;
+  /** What the change set was asked for. AWS describes neither its role nor tags that it clears. */
+  settings?: Settings;
 }
 
 /** The root, followed by each nested stack that changes. */
