@@ -30,7 +30,7 @@ export interface PlanOptions
   extends StackOperationOptions,
     StackSettings,
     UploadSettings,
-    Pick<ExecutionOptions, "skipCheck"> {
+    Pick<ExecutionOptions, "skipCheck" | "disableRollback"> {
   stackName?: string;
   /** Give one of `templateFile`, `templateBody` and `changeSet`. */
   templateFile?: string;
@@ -83,7 +83,10 @@ export interface AppOptions extends StackOperationOptions {
 
 export interface PlanAppOptions
   extends AppOptions,
-    Pick<PlanOptions, "tags" | "roleArn" | "notificationArns" | "skipCheck" | "revertDrift"> {
+    Pick<
+      PlanOptions,
+      "tags" | "roleArn" | "notificationArns" | "skipCheck" | "disableRollback" | "revertDrift"
+    > {
   /** Under `Key` for every stack that declares it, or under `Stack:Key` for one. */
   parameters?: Record<string, string>;
   /** Leaves out the stacks that the chosen ones depend on. */

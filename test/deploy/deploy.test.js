@@ -224,11 +224,12 @@ test("a replacement with rollback off is refused, with a way that works", async 
 
 test("a stack that stopped halfway is never unchanged", async () => {
   const aws = await useAccount();
-  await aws.deploy({ ...named("a"), Outputs: { A: { Value: "1", Export: { Name: "shared" } } } });
+  const template = { Resources: { Child: await aws.nested("child", named("a")) } };
+  await aws.deploy({ ...template, Outputs: { A: { Value: "1", Export: { Name: "shared" } } } });
   await aws.deploy(named({ "Fn::ImportValue": "shared" }), { stackName: "user" });
   const options = { disableRollback: true, skipCheck: ["EXPORT_IN_USE"] };
-  expect((await aws.deploy(named("a"), options)).status).toBe("UPDATE_FAILED");
-  expect(await aws.deploy(named("a"), options)).toMatchObject({ outcome: "refused", code: "STACK_STUCK" });
+  expect((await aws.deploy(template, options)).status).toBe("UPDATE_FAILED");
+  expect(await aws.deploy(template, options)).toMatchObject({ outcome: "refused", code: "STACK_STUCK" });
 });
 
 test("every kind of deploy that changes nothing still gives the outputs", async () => {
