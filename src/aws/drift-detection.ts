@@ -28,7 +28,8 @@ const RIVAL_DETECTION_MS = 10 * 60_000;
 
 /** Runs CloudFormation's drift detection on one stack, without its nested stacks, and waits for it. */
 export async function runDetection(aws: Aws, StackName: string, logicalIds?: string[]): Promise<Detection> {
-  const { cloudFormation, clock, signal } = aws;
+  // Detection reads each resource with the rights of whoever asks.
+  const { cloudFormation, clock, signal } = aws.reader;
   const pace = { clock, signal, delayMs: easeOff(250, 3_000) };
   const start = new DetectStackDriftCommand({ StackName, LogicalResourceIds: logicalIds });
   // A stack runs one detection at a time, and ours may be the retry of one whose answer was lost.

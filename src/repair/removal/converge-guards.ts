@@ -99,8 +99,8 @@ async function requireValid(aws: Aws, { body }: DeployInput, granted: string[]):
   const TemplateBody = smallestSendable(body);
   // A larger one could only be checked by uploading it, and pre-flight only reads.
   if (Buffer.byteLength(TemplateBody) > INLINE_LIMIT_BYTES) return;
-  const { Capabilities = [] } = await aws.cloudFormation
-    .send(new ValidateTemplateCommand({ TemplateBody }))
+  const { Capabilities = [] } = await aws
+    .lookUp((client) => client.send(new ValidateTemplateCommand({ TemplateBody })))
     .catch((error) => {
       if (!isAwsError(error, "ValidationError")) throw error;
       throw invalid(

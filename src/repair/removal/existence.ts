@@ -48,7 +48,7 @@ export async function probeTwice(
     StackName: resource.stackId,
     LogicalResourceId: resource.logicalId,
   });
-  const drift = await aws.cloudFormation.send(command).catch(() => aws.signal.throwIfAborted());
+  const drift = await aws.reader.cloudFormation.send(command).catch(() => aws.signal.throwIfAborted());
   const status = drift?.StackResourceDrift?.StackResourceDriftStatus;
   if (status === "IN_SYNC" || status === "MODIFIED")
     return { state: "unknown", reason: "only drift detection finds it" };
