@@ -22,13 +22,14 @@ export interface LiveStack {
   name: string;
   status: string;
   reason?: string;
+  description?: string;
   /** When the last operation began, in ISO 8601. It tells one state of the stack from the next. */
   updatedAt: string;
   changeSetId?: string;
   /** Set on a nested stack. */
   rootId?: string;
   parameters: LiveParameter[];
-  outputs: Array<{ key: string; value: string; exportName?: string }>;
+  outputs: Array<{ key: string; value: string; exportName?: string; description?: string }>;
   tags: Record<string, string>;
   capabilities: string[];
   notificationArns: string[];
@@ -182,6 +183,7 @@ function toLiveStack(stack: Stack): LiveStack {
     name: stack.StackName ?? "",
     status: stack.StackStatus ?? "",
     reason: stack.StackStatusReason,
+    description: stack.Description,
     updatedAt: (stack.LastUpdatedTime ?? stack.CreationTime)?.toISOString() ?? "",
     changeSetId: stack.ChangeSetId,
     rootId: stack.RootId,
@@ -190,6 +192,7 @@ function toLiveStack(stack: Stack): LiveStack {
       key: output.OutputKey ?? "",
       value: output.OutputValue ?? "",
       exportName: output.ExportName,
+      description: output.Description,
     })),
     tags: toTags(stack.Tags),
     capabilities: stack.Capabilities ?? [],

@@ -11,18 +11,19 @@ interface Consent {
   prompt: string;
   accepts: string[];
   advice: Advice;
+  details?: object;
 }
 
 /** Asks the person, and refuses with `advice` when there is nobody to ask. */
 export async function requireConsent(
   { ask }: Pick<Context<never>, "ask">,
-  { finding, prompt, accepts, advice }: Consent,
+  { finding, prompt, accepts, advice, details }: Consent,
 ): Promise<void> {
   const { code, message, evidence } = finding;
-  if (!ask) throw refused(code, `${message} Nothing was changed.`, { evidence, ...advice });
+  if (!ask) throw refused(code, `${message} Nothing was changed.`, { evidence, ...advice, details });
   const answer = await ask({ finding, prompt });
   if (!accepts.includes(answer.trim()))
-    throw refused("DECLINED", "That was not a yes. Nothing was changed.", advice);
+    throw refused("DECLINED", "That was not a yes. Nothing was changed.", { ...advice, details });
 }
 
 /** The stacks of an app often share logical ids, so there a name holds its stack: consent must not pass to another. */
@@ -46,7 +47,8 @@ export async function guardData(
     evidence: [...unallowed.map(describeLoss), ...slipsIn(allowDataLoss, losses, unallowed)],
   };
   const prompt = `To accept this, type the stack's name (${stack}):`;
-  await requireConsent(context, { finding, prompt, accepts: [stack], advice });
+  const details = { unallowed: unallowed.map(({ path }) => path) };
+  await requireConsent(context, { finding, prompt, accepts: [stack], advice, details });
   return true;
 }
 

@@ -1,6 +1,7 @@
 import { childPath } from "../aws/change-sets/change-set.ts";
 import type { Aws } from "../aws/client/connection.ts";
-import type { LiveStack } from "../aws/stacks.ts";
+import { type LiveStack, listImporters } from "../aws/stacks.ts";
+import { groupBy } from "../core/data.ts";
 import { StackwrightError } from "../core/errors.ts";
 import { type Advice, advise, type Command } from "../core/finding.ts";
 import { findCoRemovals } from "../template/co-removal.ts";
@@ -44,6 +45,7 @@ export async function recreateAdvice(
   const targets = layout ? withReferrers(layout, named) : named;
   const bystanders = targets.filter((id) => !paths.includes(id));
   const lost = bystanders.filter((id) => layout?.withData.includes(id));
+  const imports = layout ? await importsOf(aws, stack, layout, targets) : [];
   const rename = "a new logical id, and a new name if it has one, and deploy";
   const words = [
     outOfReach.length > 0 &&
@@ -52,10 +54,39 @@ export async function recreateAdvice(
       `Recreating also destroys and makes again what holds or refers to it: ${bystanders.join(", ")}.`,
     lost.length > 0 && `That loses the data in ${lost.join(", ")}.`,
     bystanders.length > 0 && `To spare those, give it ${rename} instead.`,
+    imports.length > 0 &&
+      `A recreate takes exports away for a while, which AWS refuses while they are in use: ${imports.join(", ")}.\n` +
+        "So first deploy each importer with the present value in place of its import, and put that back afterwards.",
     targets.length > 0 && "This shows what it would destroy, and asks first:",
   ];
   const command = aws.command("repair", "recreate", stack.name, ...targets, ...sourceFlags);
-  return advise(words.filter(Boolean).join("\n"), ...(targets.length > 0 ? [command] : []));
+  const advice = advise(words.filter(Boolean).join("\n"), ...(targets.length > 0 ? [command] : []));
+  // Until the importers have let go, it is no command to run.
+  return imports.length > 0 ? { remedy: advice.remedy } : advice;
+}
+
+/** Who imports the outputs that read the targets, or what goes with them, a line each. */
+async function importsOf(
+  aws: Aws,
+  stack: LiveStack,
+  { scope }: Layout,
+  targets: string[],
+): Promise<string[]> {
+  const reads = listReferences(scope.template).filter(({ kind }) => kind !== "DependsOn");
+  const readersOf = groupBy(reads, ({ to }) => to);
+  const leaving = new Set(targets);
+  const outputs = new Set<string>();
+  for (const logicalId of leaving) {
+    for (const { section, from } of readersOf.get(logicalId) ?? [])
+      (section === "Outputs" ? outputs : leaving).add(from);
+  }
+  const lines = stack.outputs.map(async ({ key, exportName }) => {
+    if (!exportName || !outputs.has(key)) return [];
+    // The repair asks again, and refuses if it cannot tell.
+    const importers = await listImporters(aws, exportName).catch(() => aws.signal.throwIfAborted());
+    return (importers ?? []).map((importer) => `${importer} imports ${exportName}`);
+  });
+  return (await Promise.all(lines)).flat();
 }
 
 async function readLayout(aws: Aws, stack: LiveStack): Promise<Layout> {

@@ -1,4 +1,4 @@
-import { readFileSync, unlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, unlinkSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { messageOf, refused, systemCodeOf } from "../core/errors.ts";
 import { syncFolder, unwritable, writeDurably } from "./durable.ts";
@@ -13,6 +13,11 @@ export function fileStore(folder: string, locks: ReleaseOptions = {}): Store {
     async read(key) {
       const text = readIfPresent(locate(key));
       return text === undefined ? undefined : { text, version: text };
+    },
+    async list(prefix) {
+      const parent = prefix.replace(/[^/]*$/, "");
+      const names = existsSync(locate(parent)) ? readdirSync(locate(parent)) : [];
+      return names.map((name) => parent + name).filter((key) => key.startsWith(prefix));
     },
     async replace(key, expected, text) {
       await changeIfUnchanged(locate(key), expected, locks, (path) => writeDurably(path, text));

@@ -11,6 +11,8 @@ export interface Store {
   /** Where a person finds the document: a path or a URL. */
   locate(key: string): string;
   read(key: string): Promise<StoredDocument | undefined>;
+  /** The keys that are `prefix` followed by the rest of a name. */
+  list(prefix: string): Promise<string[]>;
   /**
    * Writes the whole text durably or not at all, and gives its version. Throws {@link changedMeanwhile} unless
    * the document is at the `expected` version, where `undefined` expects that there is none.

@@ -4,26 +4,26 @@ import { failed } from "../core/errors.ts";
 import { requireUpdatable } from "../deploy/stack/guards.ts";
 import { REPAIR_MARKER, repairMarkerOf } from "../diagnosis/open-repair.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
+import { findDamagedNotes } from "../template/damaged-notes.ts";
 import { dropOutput } from "../template/repair-edits.ts";
 import { settledStack } from "./engine/attempts.ts";
 import { beyondFlip, beyondOutputs } from "./engine/proofs.ts";
 import { applyProven } from "./engine/proven-update.ts";
 import { Run } from "./engine/run.ts";
 import { dryRunResult, type Procedure, presentProcedure, runProcedure, type Step } from "./engine/runner.ts";
-import { foundStack, type Session, withSession } from "./engine/session.ts";
-import { undamaged } from "./engine/undamaged.ts";
+import { type Session, withSession } from "./engine/session.ts";
+import { describeDamagedNotes, undamaged } from "./engine/undamaged.ts";
 import { chooseUpload } from "./engine/upload.ts";
 import type { OpenRepair } from "./journal/journals.ts";
 import { carryingKey } from "./journal/kept-text.ts";
 import type { RemovalRecord, RepairRecord } from "./journal/record.ts";
 import type { AbandonOptions, RepairResult } from "./options.ts";
-import { describeRetained } from "./removal/fates.ts";
+import { listOutlived, type Outlived } from "./outlived.ts";
 import { fingerprintOfBody } from "./removal/fingerprints.ts";
+import { archive, describeRemoved } from "./removal/leftovers.ts";
 import { locate, opened, type Position } from "./removal/position.ts";
-import { describeSnapshot } from "./removal/restoring.ts";
-import { nameSnapshots } from "./removal/snapshots.ts";
 import { hasRemoved, updateTemplate } from "./removal/steps.ts";
-import { flippedIds, idsOf, removalOf, snapshotted } from "./removal/templates.ts";
+import { flippedIds, idsOf, removalOf } from "./removal/templates.ts";
 import { nothingOpen } from "./resume.ts";
 
 /** Gives a repair up: undoes a flip, lets deploys through again, and says what state that leaves. */
@@ -31,20 +31,25 @@ export function repairAbandon(options: AbandonOptions): Promise<RepairResult> {
   return withSession(options, async (session) => {
     let result: RepairResult | undefined;
     for (const open of session.open) result = await abandon(session, open);
-    return result ?? clearMarker(session, await foundStack(session));
+    if (result) return result;
+    const marker = session.found && repairMarkerOf(session.found);
+    if (session.found && marker) return clearMarker(session, session.found, marker);
+    const [outlived] = await listOutlived(session);
+    return outlived ? closeOutlived(session, outlived) : nothingOpen(session);
   });
 }
 
 const REDEPLOY = "A deploy of your template creates what is missing, empty unless it names a snapshot.";
 
-const isRemoval = (record: RepairRecord) => record.repair === "recreate" || record.repair === "forget";
+const isRemoval = (record: RepairRecord): record is RemovalRecord =>
+  record.repair === "recreate" || record.repair === "forget";
 const unmarked = (body: string) => carryingKey(dropOutput(body, REPAIR_MARKER), undefined);
 
 async function abandon(session: Session, open: OpenRepair): Promise<RepairResult> {
   const record = open.snapshot.value;
   const procedure: Procedure<RepairRecord> = {
     name: "abandon",
-    effects: [],
+    effects: effectsOf(session, record),
     steps: isRemoval(record) ? [undoStep] : [],
     conclude: (run) =>
       isRemoval(record) ? describeLeftovers(run as Run<RemovalRecord>) : describeStack(run),
@@ -54,6 +59,11 @@ async function abandon(session: Session, open: OpenRepair): Promise<RepairResult
   return session.options.dryRun
     ? dryRunResult(session)
     : runProcedure(await Run.resume(session, open, "abandon"), procedure);
+}
+
+function effectsOf({ found }: Session, record: RepairRecord): string[] {
+  if (!isRemoval(record) || !found || !repairMarkerOf(found)) return [];
+  return [`The stack stays without ${idsOf(record.resources).join(", ")}, which the repair has removed.`];
 }
 
 const undoStep: Step<RemovalRecord> = {
@@ -92,15 +102,9 @@ async function describeLeftovers(run: Run<RemovalRecord>): Promise<RepairResult>
   const { session } = run;
   const [{ stage, fingerprint, stack }, wasRemoved] = await Promise.all([locate(run), hasRemoved(run)]);
   if (stage === "base" && !wasRemoved) return abandoned(session, "is as it was before the repair.");
-  if (wasRemoved) await nameSnapshots(run);
+  const evidence = [...(wasRemoved ? await describeRemoved(run) : []), await archive(run)];
   const { record } = run;
   const ids = idsOf(record.resources).join(", ");
-  const evidence = [
-    ...(wasRemoved
-      ? [...snapshotted(record).map(describeSnapshot), ...describeRetained(record.resources)]
-      : []),
-    await archive(run),
-  ];
   if (stage === "removed" || (wasRemoved && fingerprint === record.abandoned?.fingerprint)) {
     const remedy =
       record.repair === "forget" ? "To have the stack manage that again, use repair adopt." : REDEPLOY;
@@ -112,35 +116,44 @@ async function describeLeftovers(run: Run<RemovalRecord>): Promise<RepairResult>
   return { ...abandoned(session, `is ${stack.status}, as its last deploy left it. ${rest}`), evidence };
 }
 
-/** The journal may hold the only copy of what was removed. Gives where that is now. */
-async function archive({ record, session }: Run<RemovalRecord>): Promise<string> {
-  const journal = session.journals.of("abandoned");
-  await journal.write(await journal.read(), { ...record, holder: undefined });
-  return "text" in record.base
-    ? `The template from before the repair is in ${journal.location}.`
-    : "The template from before the repair may hold secrets, so no readable copy is kept.";
+async function closeOutlived(session: Session, { journals, ...open }: Outlived): Promise<RepairResult> {
+  const { context, stackName: stack } = session;
+  const steps = [{ title: "Close the journal of the deleted stack", isDone: false }];
+  context.emit({ type: "repair-plan", stack, repair: "abandon", effects: [], steps });
+  if (session.options.dryRun) return dryRunResult(session);
+  const run = await Run.resume({ ...session, journals }, open, "abandon");
+  try {
+    const evidence = [...((await hasRemoved(run)) ? await describeRemoved(run) : []), await archive(run)];
+    await run.close();
+    return { ...abandoned(session, `was deleted while it was open (${run.record.stackId}).`), evidence };
+  } finally {
+    await run.release();
+  }
 }
 
 async function describeStack(run: Run): Promise<RepairResult> {
-  return abandoned(
-    run.session,
-    run.session.found ? `is ${(await settledStack(run)).status}.` : "does not exist.",
-  );
+  const { session, record } = run;
+  if (!session.found) return abandoned(session, "does not exist.");
+  const isSuccessor = "stackId" in record && record.stackId !== session.found.id;
+  return abandoned(session, `is ${(isSuccessor ? session.found : await settledStack(run)).status}.`);
 }
 
 /** The journal is elsewhere, or lost. The marker is all that there is to undo. */
-async function clearMarker(session: Session, stack: LiveStack): Promise<RepairResult> {
-  const marker = repairMarkerOf(stack);
-  if (!marker) return nothingOpen(session);
+async function clearMarker(session: Session, stack: LiveStack, marker: string): Promise<RepairResult> {
   const { context, stackName } = session;
   requireUpdatable(context.aws, stack);
-  const steps = [{ title: "Let deploys through again", isDone: false }];
-  context.emit({ type: "repair-plan", stack: stackName, repair: "abandon", effects: [], steps });
-  if (session.options.dryRun) return dryRunResult(session);
-
   await learnLiveSecrets(context, stack);
   const live = await getTemplateBody(context.aws, stack.id);
   const body = unmarked(undamaged(stack, live, session.given?.input.body));
+  const left = `without ${marker.replace(/^\w+ /, "")} and what went with it.`;
+  const effects = [
+    `The stack stays ${left}`,
+    ...describeDamagedNotes(session.given ? [] : findDamagedNotes(body)),
+  ];
+  const steps = [{ title: "Let deploys through again", isDone: false }];
+  context.emit({ type: "repair-plan", stack: stackName, repair: "abandon", effects, steps });
+  if (session.options.dryRun) return dryRunResult(session);
+
   const upload = await chooseUpload(session, [body]);
   const update = { stackName, basis: stack, body, upload, token: newToken() };
   const report = await applyProven(context, {
@@ -150,7 +163,7 @@ async function clearMarker(session: Session, stack: LiveStack): Promise<RepairRe
   });
   if (!report) throw failed("NOT_APPLIED", `CloudFormation found nothing to change in ${stackName}.`);
   return {
-    ...abandoned(session, `is left without ${marker.replace(/^\w+ /, "")} and what went with it.`),
+    ...abandoned(session, `is left ${left}`),
     remedy: REDEPLOY,
   };
 }

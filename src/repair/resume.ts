@@ -1,3 +1,4 @@
+import type { LiveStack } from "../aws/stacks.ts";
 import { refused, StackwrightError } from "../core/errors.ts";
 import { advise, type Finding } from "../core/finding.ts";
 import { flippedPolicyFinding, openRepairFinding } from "../diagnosis/open-repair.ts";
@@ -8,6 +9,7 @@ import { dryRunResult, type Procedure, presentProcedure, runProcedure } from "./
 import { foundStack, type Session, withSession } from "./engine/session.ts";
 import type { RepairRecord } from "./journal/record.ts";
 import type { RepairResult, ResumeOptions } from "./options.ts";
+import { listOutlived, outlivedFinding } from "./outlived.ts";
 import { removalProcedure } from "./removal/procedure.ts";
 import { unstickProcedure } from "./unsticking/procedure.ts";
 
@@ -17,9 +19,9 @@ export function repairResume(options: ResumeOptions): Promise<RepairResult> {
 }
 
 /** @internal */
-export function procedureOf(record: RepairRecord): Procedure<RepairRecord> {
+export function procedureOf(record: RepairRecord, resuming?: Session): Procedure<RepairRecord> {
   if (record.repair === "adopt") return adoptProcedure(record);
-  return record.repair === "unstick" ? unstickProcedure(record) : removalProcedure(record);
+  return record.repair === "unstick" ? unstickProcedure(record) : removalProcedure(record, resuming);
 }
 
 /** @internal */
@@ -31,7 +33,7 @@ export async function resumeOpen(session: Session, atMost?: number): Promise<Rep
       const advice = advise("Finish that:", session.command("abandon"));
       throw refused("REPAIR_ABANDONED", `The repair of ${record.stackName} is half abandoned.`, advice);
     }
-    const procedure = procedureOf(record);
+    const procedure = procedureOf(record, session);
     presentProcedure(session, procedure, record);
     result = session.options.dryRun
       ? dryRunResult(session)
@@ -42,12 +44,20 @@ export async function resumeOpen(session: Session, atMost?: number): Promise<Rep
 }
 
 /**
- * What the stack itself says of a repair whose journal is not here.
+ * A repair that cannot be resumed from here: its journal is elsewhere, or its stack has been deleted.
  * @internal
  */
 export async function repairElsewhere(session: Session): Promise<Finding | undefined> {
+  const shown = session.found && (await shownByStack(session, session.found));
+  if (shown) return shown;
+  const [outlived] = await listOutlived(session);
+  if (outlived) return outlivedFinding(session, outlived);
+  await foundStack(session);
+  return undefined;
+}
+
+async function shownByStack(session: Session, stack: LiveStack): Promise<Finding | undefined> {
   const { context, journals } = session;
-  const stack = await foundStack(session);
   const finding =
     openRepairFinding(context.aws, stack) ??
     flippedPolicyFinding(context.aws, stack, await learnLiveSecrets(context, stack));

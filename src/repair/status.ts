@@ -46,7 +46,7 @@ function describeOpen(
     message: `A repair of ${record.stackName} is open: ${record.repair}, begun ${record.startedAt}.`,
     evidence: [
       `Next: ${next?.title ?? "check the result"}`,
-      `Stack: ${stack?.status ?? "not created yet"}`,
+      `Stack: ${stack?.status ?? "does not exist"}`,
       `Held by: ${holder ?? "nobody"}`,
       `Journal: ${journal.location}`,
     ],

@@ -20,14 +20,16 @@ export function findPossibleDamage(liveBody: string, logicalIds?: readonly strin
 }
 
 /** One character that came through shows that none was replaced. */
-function mayBeDamaged(liveBody: string): boolean {
+export function mayBeDamaged(liveBody: string): boolean {
   return liveBody.includes("?") && liveBody.replace(/^\uFEFF/, "").search(NON_ASCII) < 0;
 }
 
 function damageReaching(template: Template, entries: Entry[]): Path[] {
   const reached = listNeeds(template, entries).flatMap((need) => pathsReachedBy(template, need));
   const roots = new Map([...entries, ...reached].map((path) => [JSON.stringify(path), path]));
-  return [...roots.values()].flatMap((path) => questionMarks(valueAt(template, path), path));
+  return [...roots.values()]
+    .flatMap((path) => questionMarks(valueAt(template, path), path))
+    .filter((path) => !isNeverSent(path));
 }
 
 function pathsReachedBy(template: Template, { entry, use }: Need): Path[] {
@@ -44,8 +46,7 @@ function keysChosenBy(key: unknown, mapping: unknown): string[] {
   return isRecord(key) ? Object.keys(isRecord(mapping) ? mapping : {}) : [String(key)];
 }
 
-function questionMarks(value: unknown, path: Path): Path[] {
-  if (isNeverSent(path)) return [];
+export function questionMarks(value: unknown, path: Path): Path[] {
   if (String(path.at(-1)).includes("?")) return [path];
   if (typeof value === "string") return value.includes("?") && !allowsOnlyAscii(value, path) ? [path] : [];
   if (Array.isArray(value)) return value.flatMap((item, index) => questionMarks(item, [...path, index]));
@@ -55,7 +56,7 @@ function questionMarks(value: unknown, path: Path): Path[] {
 }
 
 /** Notes that stay in the template. An instance does read its `AWS::CloudFormation::Init`. */
-function isNeverSent([section, , attribute, key]: Path): boolean {
+export function isNeverSent([section, , attribute, key]: Path): boolean {
   if (section === "Outputs") return attribute === "Description";
   return (
     section === "Resources" &&
@@ -73,7 +74,7 @@ function allowsOnlyAscii(text: string, path: Path): boolean {
   return /Schedule|Cron/.test(key) && /^cron\([\w*?,/# -]+\)$/.test(text);
 }
 
-/** The outputs and parameters whose live values are not ASCII, and so show that a `?` in them is damage. */
+/** The outputs and parameters whose live values may not be ASCII, so that a `?` that reaches them may be damage. */
 interface Witnesses {
   outputs?: readonly string[];
   parameters?: readonly string[];
@@ -148,7 +149,7 @@ function textsIn(node: Syntax): string[] {
 }
 
 /** The text intact, and with a mark for each character, UTF-16 unit or byte: AWS does not say which it is. */
-function readingsOf(text: string): string[] {
+export function readingsOf(text: string): string[] {
   if (text.search(NON_ASCII) < 0) return [text];
   const bytes = Buffer.from(text).toString("latin1");
   return [

@@ -14,6 +14,15 @@ export function storeContract(newStore) {
     await expect(store.replace("a/b.json", version, "back")).rejects.toMatchObject(CHANGED);
   });
 
+  test("documents are listed by the start of their keys", async () => {
+    const store = await newStore();
+    expect(await store.list("a/shop.")).toEqual([]);
+    for (const key of ["a/shop.1.json", "a/shop.2.json", "a/shop2.1.json"])
+      await store.replace(key, undefined, "");
+    const documents = (await store.list("a/shop.")).filter((key) => key.endsWith(".json"));
+    expect(documents.sort()).toEqual(["a/shop.1.json", "a/shop.2.json"]);
+  });
+
   test("a write or removal from a stale reading is refused", async () => {
     const store = await newStore();
     const stale = await store.replace("j", undefined, "1");

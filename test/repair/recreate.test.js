@@ -256,6 +256,17 @@ test("a converge from the journal still has the tags and role of the app that wa
   });
 });
 
+test("an app that a resume brings is published before the pause, so that its journaled template deploys", async () => {
+  const Resources = { Db: { Type: DB, Properties: { Engine: "postgres" } } };
+  const aws = await useRepairs({ Resources });
+  await aws.recreate(["Db"]);
+  const app = tempFolder(
+    assemblyFiles({ shop: { Resources, nested: { Child: { Resources: { A: topic() } } } } }),
+  );
+  expect((await aws.resume({ app })).code).toBe("REPAIR_PAUSED");
+  expect((await aws.resume({ startEmpty: true })).code).toBe("RECREATED");
+});
+
 test("a snapshot that was never taken is not claimed", async () => {
   const aws = await useRepairs(shop());
   aws.setScenario({ resources: { Db: { fail: ["delete"] } } });

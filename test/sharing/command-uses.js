@@ -61,6 +61,15 @@ const reading = (name, options) => async (aws, run) => {
 };
 
 /** By the heading in the docs. `run(operation, options, scenario)` is measured, and the rest is setting up. */
+const examining = (name, options) => async (aws, run) => {
+  await reading(name, options)(aws, run);
+  const Lost = topic({ TopicName: "lost" });
+  const Outputs = { A: { Value: { Ref: "Lost" }, Export: { Name: "lost" } } };
+  await aws.deploy({ Resources: { Lost }, Outputs }, { stackName: "lost" });
+  await aws.deleteByHand("Lost");
+  await run(name, { stackName: "lost", stackNames: ["lost"] });
+};
+
 export const USES = {
   plan: deploying("plan"),
   async deploy(aws, run) {
@@ -79,8 +88,8 @@ export const USES = {
     await run("cancel", {}, hanging);
   },
   destroy: reading("destroy", { yes: true, allowDataLoss: ["Orders"] }),
-  drift: reading("drift", { stackNames: ["shop"] }),
-  doctor: reading("doctor"),
+  drift: examining("drift", { stackNames: ["shop"] }),
+  doctor: examining("doctor"),
   async "repair recreate"(aws, run) {
     const parameters = { Pass: PASSWORD };
     await aws.deploy(shop(), { parameters });
@@ -129,6 +138,12 @@ export const USES = {
     await aws.deploy(shop(), { parameters: { Pass: PASSWORD } });
     await aws.recreate(["Db"]);
     await run("repairAbandon", { confirm: ["shop"] });
+    const Db = { Type: "AWS::RDS::DBInstance", Properties: { Engine: "postgres" } };
+    const Cluster = { Type: "AWS::RDS::DBCluster", Properties: { Engine: "aurora-postgresql" } };
+    await aws.deploy({ Resources: { Db, Cluster } }, { stackName: "orphan" });
+    aws.setScenario({ resources: { Db: { fail: ["delete"] } } });
+    await aws.recreate(["Db", "Cluster"], { stackName: "orphan" });
+    await run("repairAbandon", { stackName: "orphan" });
   },
   async "ECS services"(aws, run) {
     await aws.deploy(serviceTemplate(GOOD, BREAKER));

@@ -4,7 +4,7 @@ import { announceTarget, type TargetEvent } from "../../aws/identity.ts";
 import { runAwsOperation } from "../../aws/operation.ts";
 import type { AwsOperationOptions } from "../../aws/options.ts";
 import { isBusy, isRollback, isStable } from "../../aws/stack-status.ts";
-import { type LiveStack, requireRootOf } from "../../aws/stacks.ts";
+import { isUncreated, type LiveStack, requireRootOf } from "../../aws/stacks.ts";
 import { distinct, groupBy } from "../../core/data.ts";
 import { failed } from "../../core/errors.ts";
 import { commandLine, type Finding } from "../../core/finding.ts";
@@ -44,10 +44,12 @@ export function doctor(options: DoctorOptions & { findOpenRepair?: FindOpenRepai
       learnLiveSecrets(context, stack),
     ]);
     const repair = journaled ?? openRepairFinding(aws, stack) ?? flippedPolicyFinding(aws, stack, template);
+    const status = isBusy(stack.status)
+      ? await examineBusyStack(aws, stack, last?.events ?? [])
+      : examineStatus(aws, stack, last);
     const seen = combine([
-      isBusy(stack.status)
-        ? await examineBusyStack(aws, stack, last?.events ?? [])
-        : examineStatus(aws, stack, last),
+      // An adopt that was cut off has made the empty shell, and its resume fills it.
+      journaled && isUncreated(stack) ? {} : status,
       { findings: repair && [repair] },
       await examineContents(aws, stack, repair !== undefined),
     ]);

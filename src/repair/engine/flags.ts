@@ -9,7 +9,7 @@ function flag(name: string, value: string | number | string[] = []): string[] {
   return words.length > 0 ? [name, ...words] : [];
 }
 
-export function parameterFlags({ options, given, found }: Session): string[] {
+function parameterFlags({ options, given, found }: Session): string[] {
   return overrideFlags(options.parameters, given?.input.template, found?.parameters);
 }
 
@@ -37,6 +37,14 @@ export function resumeFlags(session: Session): string[] {
     ...flag("--cancel-after-failures", cancelAfterFailures),
     ...flag("--hung-grace", hungGraceMs === undefined ? [] : formatDuration(hungGraceMs)),
   ];
+}
+
+/** For a resume that names its own template, or none. */
+export function flagsBesideTemplate(session: Session): string[] {
+  return resumeFlags({
+    ...session,
+    options: { ...session.options, templateFile: undefined, app: undefined },
+  });
 }
 
 export function removalFlags(session: Session): string[] {

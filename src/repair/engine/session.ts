@@ -48,7 +48,8 @@ export async function withSession(
 
     // The journal is the caller's, whichever role the stack is deployed with.
     const place = { ...parseArn(arn), region: aws.region };
-    const key = { account: place.account, name: stackName, id: found?.id };
+    const id = found?.status === "DELETE_COMPLETE" ? undefined : found?.id;
+    const key = { account: place.account, name: stackName, id };
     const journals = await journalsOf(base.aws.with({ region: aws.region }), key, location);
     const journalFlags = location ? ["--journal", location] : [];
     const command = (verb: string, ...words: string[]) =>

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { parseArn } from "../../aws/arn.ts";
 import type { Aws } from "../../aws/client/connection.ts";
 import { invalid } from "../../core/errors.ts";
@@ -27,6 +27,8 @@ export interface Journals {
   of(repair: RepairKind | "abandoned"): Journal<RepairRecord>;
   /** In the order in which they must be finished: an unstick can be open inside a recreate. */
   listOpen(): Promise<OpenRepair[]>;
+  /** Those of the other stacks that have had this name, and that have a recreate or forget open. */
+  ofNamesakes(): Promise<Journals[]>;
   /** Keeps other repairs on this machine out. Across machines, each journal names its holder. */
   lock(): Promise<Lock>;
 }
@@ -40,9 +42,12 @@ export function parseS3Location(location = ""): { bucket: string; prefix: string
 }
 
 export async function journalsOf(aws: Aws, stack: StackKey, location: string | undefined): Promise<Journals> {
-  const store = await storeAt(aws, location);
-  const byName = `${stack.account}/${aws.region}/${stack.name}`;
-  const byId = `${byName}.${parseArn(stack.id ?? "").resource.split("/")[2] ?? "uncreated"}`;
+  const uuid = parseArn(stack.id ?? "").resource.split("/")[2] ?? "uncreated";
+  return journalsIn(await storeAt(aws, location), `${stack.account}/${aws.region}/${stack.name}`, uuid);
+}
+
+function journalsIn(store: Store, byName: string, uuid: string): Journals {
+  const byId = `${byName}.${uuid}`;
   const keys = {
     recreate: `${byId}.json`,
     forget: `${byId}.json`,
@@ -61,9 +66,15 @@ export async function journalsOf(aws: Aws, stack: StackKey, location: string | u
       );
       return found.filter((open): open is OpenRepair => open.snapshot !== undefined);
     },
+    async ofNamesakes() {
+      const uuids = (await store.list(`${byName}.`)).flatMap(
+        (key) => /\.([\da-f-]{36})\.json$/.exec(key)?.[1] ?? [],
+      );
+      return uuids.filter((other) => other !== uuid).map((other) => journalsIn(store, byName, other));
+    },
     lock: () =>
       acquireLock(join(defaultFolder(), `${byName}.lock`), {
-        subject: `The stack ${stack.name}`,
+        subject: `The stack ${basename(byName)}`,
         purpose: "repair",
       }),
   };

@@ -78,6 +78,8 @@ const removal = z.object({
   /** Referrers that a condition keeps out of the stack. They only leave the template. */
   dormant: z.array(z.string()),
   strippedOutputs: z.array(z.string()),
+  /** The places where a `?` is written back that may stand for other text. It is for the plan. */
+  damagedNotes: z.array(z.string()).optional(),
   /** The template that is edited: the live one, with its transforms expanded. */
   base: keptText,
   /** The template as it was submitted, where a transform makes that another text. */

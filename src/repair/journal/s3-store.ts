@@ -1,6 +1,12 @@
-import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
+import {
+  DeleteObjectCommand,
+  GetObjectCommand,
+  ListObjectsV2Command,
+  PutObjectCommand,
+} from "@aws-sdk/client-s3";
 import { isAwsError, wasRetried } from "../../aws/aws-errors.ts";
 import type { Aws } from "../../aws/client/connection.ts";
+import { allItems } from "../../aws/paging.ts";
 import { s3Of } from "../../aws/s3.ts";
 import { refused } from "../../core/errors.ts";
 import { changedMeanwhile, type Store } from "../../journal/store.ts";
@@ -31,6 +37,16 @@ export function s3Store(aws: Aws, Bucket: string, prefix: string): Store {
   return {
     locate,
     read,
+    async list(start) {
+      const fetchPage = async (ContinuationToken?: string) => {
+        const page = await s3().send(
+          new ListObjectsV2Command({ Bucket, Prefix: keyOf(start), ContinuationToken }),
+        );
+        return { ...page, NextToken: page.NextContinuationToken };
+      };
+      const objects = await allItems(fetchPage, (page) => page.Contents);
+      return objects.map(({ Key = "" }) => Key.slice(keyOf("").length));
+    },
     async replace(key, expected, text) {
       const condition = expected === undefined ? { IfNoneMatch: "*" } : { IfMatch: expected };
       const put = new PutObjectCommand({

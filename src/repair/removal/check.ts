@@ -3,6 +3,7 @@ import { advise } from "../../core/finding.ts";
 import { unwrapped } from "../../diagnosis/operation-summary.ts";
 import { probeAll } from "../../diagnosis/probe.ts";
 import { outcomeOfStep } from "../engine/attempts.ts";
+import { removalFlags } from "../engine/flags.ts";
 import type { Run } from "../engine/run.ts";
 import type { Step } from "../engine/runner.ts";
 import type { RemovalRecord } from "../journal/record.ts";
@@ -14,8 +15,7 @@ export const checkStep: Step<RemovalRecord> = {
 };
 
 /** Cleanup cannot fail an update: what it could not delete just leaves the stack, and keeps its name. */
-async function requireNoOrphan(run: Run<RemovalRecord>): Promise<undefined> {
-  const { context, command, stackName, options } = run.session;
+export async function findOrphans(run: Run<RemovalRecord>) {
   const outcome = await outcomeOfStep(run, "remove");
   const undeleted = [...(outcome?.orphans ?? []), ...(outcome?.retained ?? [])];
   // Without the removal's events, every resource is in doubt.
@@ -25,7 +25,13 @@ async function requireNoOrphan(run: Run<RemovalRecord>): Promise<undefined> {
       .filter(({ path }) => path.split("/")[0] === resource.logicalId)
       .map((fact) => ({ ...resource, ...fact, why: fact.reason ?? fact.status }));
   });
-  const { present, unknown } = await probeAll(context.aws, doubts);
+  return probeAll(run.session.context.aws, doubts);
+}
+
+async function requireNoOrphan(run: Run<RemovalRecord>): Promise<undefined> {
+  const { command, stackName, options } = run.session;
+  const flags = removalFlags(run.session);
+  const { present, unknown } = await findOrphans(run);
   const unprovable = unknown.map(({ path }) => path);
   const unvouched = unknown.filter(({ path }) => !options.assumeGone?.includes(path));
   const orphans = [...present, ...unvouched];
@@ -34,9 +40,9 @@ async function requireNoOrphan(run: Run<RemovalRecord>): Promise<undefined> {
     unprovable.length > 0
       ? advise(
           "Delete it by hand. AWS cannot confirm that, so then say so:",
-          command("resume", "--assume-gone", ...unprovable),
+          command("resume", ...flags, "--assume-gone", ...unprovable),
         )
-      : advise("Delete it by hand, then go on:", command("resume"));
+      : advise("Delete it by hand, then go on:", command("resume", ...flags));
   const giveUp = advise(
     "Or keep it: give the repair up, then bring it back with repair adopt:",
     command("abandon"),

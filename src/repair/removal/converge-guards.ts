@@ -14,8 +14,10 @@ import { isResourceEnabled, resolveStatic, type StaticScope } from "../../templa
 import { isExpandedByAws } from "../../template/transforms.ts";
 import { isRetaining, typeFacts } from "../../template/type-facts.ts";
 import { templateFlags } from "../engine/flags.ts";
+import type { Run } from "../engine/run.ts";
 import type { Session } from "../engine/session.ts";
 import { smallestSendable } from "../engine/upload.ts";
+import type { RemovalRecord } from "../journal/record.ts";
 import { expectedChanges } from "./expected-changes.ts";
 import { scopeAfter } from "./restoring.ts";
 
@@ -30,6 +32,14 @@ interface Converge {
   leavingIds: string[];
   /** The resources that the removal leaves in the stack. */
   staying: LiveResource[];
+}
+
+/** What the first command allowed the converge, and what this one does. */
+export function allowancesOf({ record, session: { options } }: Run<RemovalRecord>) {
+  return {
+    allowDataLoss: [...record.allowDataLoss, ...(options.allowDataLoss ?? [])],
+    skipCheck: [...record.skipCheck, ...(options.skipCheck ?? [])],
+  };
 }
 
 export async function requireDeployable(session: Session, converge: Converge): Promise<void> {

@@ -1,18 +1,22 @@
 import { own } from "../../core/data.ts";
 import { invalid, StackwrightError } from "../../core/errors.ts";
+import { type Advice, advise, type Command } from "../../core/finding.ts";
 import { deployStack } from "../../deploy/stack/deploy-stack.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import { parseLiveTemplate } from "../../template/parse.ts";
 import { dropProperty } from "../../template/repair-edits.ts";
 import { outcomeOfStep } from "../engine/attempts.ts";
+import { resumeFlags } from "../engine/flags.ts";
 import { journaledSettings } from "../engine/given-template.ts";
 import type { Run } from "../engine/run.ts";
 import type { Step } from "../engine/runner.ts";
+import type { Session } from "../engine/session.ts";
 import { amended } from "../engine/stopping.ts";
 import { smallestSendable } from "../engine/upload.ts";
 import { keep } from "../journal/kept-text.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import type { RepairResult } from "../options.ts";
+import { allowancesOf } from "./converge-guards.ts";
 import { pause, unrestored, wrongSnapshot } from "./pause.ts";
 import { locate, opened, type Position, requireAt } from "./position.ts";
 import { restoresNewSnapshot, restoringProperty, scopeAfter } from "./restoring.ts";
@@ -22,9 +26,9 @@ import { snapshotted } from "./templates.ts";
 type RemovalRun = Run<RemovalRecord>;
 
 /** The ordinary deploy, with its guards and its ECS tail. It pauses instead if a database would come up empty. */
-export function convergeStep(record: RemovalRecord): Step<RemovalRecord> {
-  const pauses = snapshotted(record).length > 0 && !record.startEmpty;
-  const title = `Deploy ${record.given?.body ? "your template" : "the original template"}`;
+export function convergeStep(record: RemovalRecord, resuming?: Session): Step<RemovalRecord> {
+  const pauses = snapshotted(record).length > 0 && !record.startEmpty && !resuming?.options.startEmpty;
+  const title = `Deploy ${record.given?.body || resuming?.given ? "your template" : "the original template"}`;
   return {
     name: "converge",
     title: pauses ? `${title}, pausing first if a database would come up empty` : title,
@@ -43,14 +47,16 @@ async function converge(run: RemovalRun): Promise<RepairResult | undefined> {
   const input = convergeInput(run, position);
   const scope = scopeAfter(position.stack, input);
   const empty = snapshotted(run.record).filter((resource) => !restoresNewSnapshot(scope, resource));
-  if (empty.length > 0 && !run.record.startEmpty) return pause(session, empty);
+  if (empty.length > 0 && !run.record.startEmpty) {
+    // The next resume may have only the journal's copy of this template, without what it points at.
+    await input.publish?.(context.aws);
+    return pause(session, empty);
+  }
 
   const { token } = await run.newAttempt("converge", position.stack.updatedAt);
-  const allowDataLoss = [...run.record.allowDataLoss, ...(options.allowDataLoss ?? [])];
-  const skipCheck = [...run.record.skipCheck, ...(options.skipCheck ?? [])];
   const repair = { token, beforeExecute: () => run.aboutToAct() };
   try {
-    await deployStack(context, input, { ...options, goal: "execute", allowDataLoss, skipCheck, repair });
+    await deployStack(context, input, { ...options, ...allowancesOf(run), goal: "execute", repair });
   } catch (error) {
     throw error instanceof StackwrightError ? withWayOn(run, error) : error;
   }
@@ -77,9 +83,29 @@ async function journalChoices(run: RemovalRun, position: Position): Promise<void
 function withWayOn({ record, session }: RemovalRun, error: StackwrightError): StackwrightError {
   const resource = unrestored(record, error.details);
   if (resource) return wrongSnapshot(session, error, resource);
-  if (session.given) return error;
-  const hint = "Give the resume --template-file or --app if the template must change.";
-  return amended(error, { remedy: [error.remedy, hint].filter(Boolean).join("\n") });
+  const { remedy, commands } = adviceWhileOpen(session, error);
+  const hint = !session.given && "Give the resume --template-file or --app if the template must change.";
+  return amended(error, { remedy: [remedy, hint].filter(Boolean).join("\n"), commands });
+}
+
+/** A deploy's advice counts on other deploys and repairs, which an open repair keeps out. */
+function adviceWhileOpen(session: Session, { remedy, commands, details }: StackwrightError): Advice {
+  const { unallowed } = (details ?? {}) as { unallowed?: string[] };
+  if (unallowed) {
+    const allowDataLoss = [...(session.options.allowDataLoss ?? []), ...unallowed];
+    const flags = resumeFlags({ ...session, options: { ...session.options, allowDataLoss } });
+    return advise(
+      "To keep the data, leave that change out of the template until the repair is done. To accept the loss:",
+      session.command("resume", ...flags),
+    );
+  }
+  const beginsRepair = ([group, verb]: Command) => group === "repair" && verb !== "unstick";
+  if (!commands?.some(beginsRepair)) return { remedy, commands };
+  const giveUp = advise(
+    "Another repair can begin only once this one is given up:",
+    session.command("abandon"),
+  );
+  return { remedy: `${remedy}\n${giveUp.remedy}` };
 }
 
 function journaledBody({ given, original, base }: RemovalRecord, position: Position): string {

@@ -9,7 +9,7 @@ import { namesAnd } from "../../core/words.ts";
 import { type Probe, probeAll } from "../../diagnosis/probe.ts";
 import { readStackTree } from "../../diagnosis/stack-tree.ts";
 import { findDeadReferencesFromTargets, findTargetReferrers } from "../../template/dead-references.ts";
-import { resolveStatic } from "../../template/evaluate.ts";
+import { resolveStatic, type StaticScope } from "../../template/evaluate.ts";
 import type { StrippedExport } from "../../template/removal.ts";
 import { typeFacts } from "../../template/type-facts.ts";
 import type { Leaving } from "../journal/record.ts";
@@ -54,7 +54,7 @@ export async function requireExportsUnused(
 /** A delete that fails leaves an orphan holding the name, with the stack already changed. */
 export function requireDeletable(
   resources: Leaving[],
-  deployed: DeployedTemplate,
+  deployed: StaticScope,
   probes: Map<string, Probe>,
 ): void {
   for (const { logicalId, resourceType, fate } of resources) {
@@ -66,7 +66,7 @@ export function requireDeletable(
     const value = probe?.state === "present" ? probe.properties[property] : resolveStatic(written, deployed);
     if (!/^(true|active|enabled)$/i.test(String(value))) continue;
     throw refused("DELETION_PROTECTED", `${logicalId} has deletion protection. Nothing was changed.`, {
-      remedy: `If it really should go, first deploy it with ${property} off.`,
+      remedy: `If it really should go, first turn ${property} off: by a deploy, or by hand if it was turned on by hand.`,
     });
   }
 }

@@ -2,7 +2,7 @@ import type { StackwrightError } from "../../core/errors.ts";
 import { type Advice, advise } from "../../core/finding.ts";
 import { namesAnd } from "../../core/words.ts";
 import type { OperationSummary } from "../../diagnosis/operation-summary.ts";
-import { parameterFlags } from "../engine/flags.ts";
+import { flagsBesideTemplate } from "../engine/flags.ts";
 import type { Session } from "../engine/session.ts";
 import { amended } from "../engine/stopping.ts";
 import type { Leaving, RemovalRecord } from "../journal/record.ts";
@@ -51,7 +51,7 @@ function howToRestore(resource: Leaving): string {
 /** Only the second command can be run as it stands. */
 function restoreOrNot(session: Session, without: string): Advice {
   const { app, templateFile } = session.options;
-  const resume = (...flags: string[]) => session.command("resume", ...parameterFlags(session), ...flags);
+  const resume = (...flags: string[]) => session.command("resume", ...flagsBesideTemplate(session), ...flags);
   const orApp = app || templateFile ? "" : " (for a CDK stack, with --app)";
   const restore = advise(
     `Put that in your template, and keep it there for good: changing it later replaces the resource. Then${orApp}:`,

@@ -4,6 +4,8 @@ import { namesAnd } from "../../core/words.ts";
 import { probeAll } from "../../diagnosis/probe.ts";
 import type { Run } from "../engine/run.ts";
 import type { Procedure } from "../engine/runner.ts";
+import type { Session } from "../engine/session.ts";
+import { describeDamagedNotes } from "../engine/undamaged.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import type { RepairResult } from "../options.ts";
 import { checkStep } from "./check.ts";
@@ -15,7 +17,7 @@ import { flipStep, hasRemoved, removeStep } from "./steps.ts";
 import { idsOf, snapshotted, targetsOf } from "./templates.ts";
 
 /** Forget is a flip and a removal. Recreate goes on to check and converge. */
-export function removalProcedure(record: RemovalRecord): Procedure<RemovalRecord> {
+export function removalProcedure(record: RemovalRecord, resuming?: Session): Procedure<RemovalRecord> {
   const isRecreate = record.repair === "recreate";
   return {
     name: record.repair,
@@ -23,7 +25,7 @@ export function removalProcedure(record: RemovalRecord): Procedure<RemovalRecord
     steps: [
       ...(record.fingerprints.flipped ? [flipStep(record)] : []),
       removeStep(record),
-      ...(isRecreate ? [checkStep, convergeStep(record)] : []),
+      ...(isRecreate ? [checkStep, convergeStep(record, resuming)] : []),
     ],
     conclude: isRecreate ? verifyRecreated : concludeForgotten,
     isUntouched: async (run) =>
@@ -47,6 +49,7 @@ function effectsOf(record: RemovalRecord): string[] {
           `The new ${namesAnd(targetsOf(record), "starts", "start")} empty${restorable ? ", unless you restore the snapshot at the pause" : ""}.`,
         ]
       : []),
+    ...describeDamagedNotes(record.damagedNotes),
   ];
 }
 
@@ -83,14 +86,21 @@ async function verifyRecreated({ record, session }: Run<RemovalRecord>): Promise
 
 async function concludeForgotten({ record, session }: Run<RemovalRecord>): Promise<RepairResult> {
   const kept = record.resources.filter(({ fate }) => fate === "Retain");
-  const lost = idsOf((await probeAll(session.context.aws, kept)).absent);
+  const { present, absent, unknown } = await probeAll(session.context.aws, kept);
+  const lost = idsOf(absent);
   const ids = idsOf(record.resources);
   return {
     outcome: lost.length > 0 ? "attention" : "succeeded",
     stack: record.stackName,
     code: "FORGOTTEN",
     message: `${namesAnd(ids, "is", "are")} no longer part of ${record.stackName}.${lost.length > 0 ? ` ${namesAnd(lost, "was", "were")} retained but cannot be found.` : ""}`,
-    evidence: describeRetained(kept),
+    evidence: [
+      ...describeRetained(present),
+      ...unknown.map(
+        ({ logicalId, physicalId }) =>
+          `${logicalId} was left as it was, as ${physicalId}. Whether it exists was not checked.`,
+      ),
+    ],
     remedy: `Take ${ids.join(", ")} out of your own template too, or the next deploy tries to create the same again.`,
   };
 }

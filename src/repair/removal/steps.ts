@@ -3,8 +3,6 @@ import { validationProblems } from "../../aws/change-sets/describe-change-set.ts
 import { overtaken } from "../../aws/overtaken.ts";
 import { getTemplateBody } from "../../aws/stacks.ts";
 import { failed, refused } from "../../core/errors.ts";
-import { namesAnd } from "../../core/words.ts";
-import { probeAll } from "../../diagnosis/probe.ts";
 import { outcomeOfStep } from "../engine/attempts.ts";
 import { beyondFlip, beyondRemoval } from "../engine/proofs.ts";
 import { applyProven } from "../engine/proven-update.ts";
@@ -12,6 +10,7 @@ import type { Run } from "../engine/run.ts";
 import type { Step } from "../engine/runner.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import { locate, opened, type Position, requireAt } from "./position.ts";
+import { recheckGivenTemplate, recheckResources } from "./recheck.ts";
 import { flipBody, flippedIds, idsOf, needsFlip, removalOf } from "./templates.ts";
 
 type RemovalRun = Run<RemovalRecord>;
@@ -57,13 +56,15 @@ export function removeStep(record: RemovalRecord): Step<RemovalRecord> {
       // Another tool may have deployed the old template since, and what that made is not ours to remove.
       if (await hasRemoved(run)) requireAt(run, from, "removed");
       requireAt(run, from, record.fingerprints.flipped ? "flipped" : "base");
+      await recheckGivenTemplate(run, from);
       const { body, placeholder } = removalOf(record, opened(record.base, from), from.key);
       await updateTemplate(run, from, {
         step: "remove",
         body,
         fingerprint: record.fingerprints.removed,
         beyond: (changeSet) => beyondRemoval(changeSet, record.resources, placeholder),
-        lastCheck: (changeSet) => requireNoForeseenOrphan(run, changeSet).then(() => requireStillDead(run)),
+        lastCheck: (changeSet) =>
+          requireNoForeseenOrphan(run, changeSet).then(() => recheckResources(run, from)),
       });
       return undefined;
     },
@@ -102,22 +103,6 @@ export async function updateTemplate(run: RemovalRun, from: Position, update: Te
     ? "the live template does not read back as it was sent"
     : "CloudFormation found nothing to change";
   throw failed("NOT_APPLIED", `The ${update.step} step did not take hold on ${stackName}: ${what}.`);
-}
-
-/** A dead target got no flip and no snapshot. If its name has come back to life, the removal would delete that. */
-async function requireStillDead({ record, session }: RemovalRun): Promise<void> {
-  const dead = record.resources.filter(({ fate }) => fate === "Dead");
-  const { present, unknown } = await probeAll(session.context.aws, dead);
-  if (present.length > 0) {
-    const message = `${namesAnd(idsOf(present), "was", "were")} gone when this was planned, and has come back.`;
-    throw refused("TARGET_REVIVED", message, {
-      remedy:
-        "The removal was not executed. Plan the repair again, after repair abandon if this one is still open.",
-    });
-  }
-  if (!unknown[0]) return;
-  const message = `The removal was not executed, since its last probe told nothing: ${unknown[0].doubt}`;
-  throw failed("NOT_CONFIRMED_GONE", message);
 }
 
 /** Early validation warns of a delete that will fail, such as that of a bucket with objects in it. */

@@ -89,7 +89,14 @@ async function conclude(run: Run<UnstickRecord>): Promise<RepairResult> {
       ({ path, resourceType, physicalId }) =>
         `Left behind, to delete by hand: ${path} (${resourceType} ${physicalId})`,
     );
-    return { outcome: "succeeded", stack: stack.name, ...done, evidence };
+    const result = { stack: stack.name, ...done, evidence };
+    if (!session.found || session.found.id === stack.id) return { outcome: "succeeded", ...result };
+    return {
+      outcome: "attention",
+      ...result,
+      message: `The repair that was open was of an earlier ${stack.name}, which is deleted. The present one is ${session.found.status}.`,
+      ...advise("To look at that one:", session.context.aws.command("doctor", stack.name)),
+    };
   }
   const isInsideRepair = session.open.some(({ snapshot }) => snapshot.value.id !== record.id);
   const next = isInsideRepair

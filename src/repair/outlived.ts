@@ -1,0 +1,33 @@
+import { findUndeleted } from "../aws/stacks.ts";
+import { advise, type Finding } from "../core/finding.ts";
+import type { Session } from "./engine/session.ts";
+import type { Journals, OpenRepair } from "./journal/journals.ts";
+import type { RemovalRecord } from "./journal/record.ts";
+
+/** A recreate or forget that was open when its stack was deleted. Its journal is under an id that no name finds. */
+export interface Outlived extends OpenRepair<RemovalRecord> {
+  journals: Journals;
+}
+
+export async function listOutlived({ journals: own, context }: Session): Promise<Outlived[]> {
+  const found = (await own.ofNamesakes()).map(async (journals) => {
+    const journal = journals.of("recreate");
+    const snapshot = (await journal.read()) as Outlived["snapshot"] | undefined;
+    if (!snapshot || (await findUndeleted(context.aws, snapshot.value.stackId))) return [];
+    return [{ journals, journal, snapshot }];
+  });
+  return (await Promise.all(found)).flat();
+}
+
+export function outlivedFinding({ command }: Session, { journal, snapshot }: Outlived): Finding {
+  const { stackName, stackId, repair, startedAt } = snapshot.value;
+  return {
+    code: "REPAIR_OPEN",
+    message: `A stack ${stackName} was deleted while its repair was open: ${repair}, begun ${startedAt}.`,
+    evidence: [`Stack: ${stackId}`, `Journal: ${journal.location}`],
+    ...advise(
+      "There is nothing left to resume. This closes it, and says what it left behind:",
+      command("abandon"),
+    ),
+  };
+}

@@ -1,0 +1,35 @@
+import { isNeverSent, mayBeDamaged, questionMarks, readingsOf } from "./damage.ts";
+import { type Edit, editedBody, syntaxOf } from "./edit.ts";
+import { liveTemplateOf, parseLiveTemplate, readLiveDocument } from "./parse.ts";
+import { formatPath, valueAt } from "./references.ts";
+import type { Path } from "./syntax.ts";
+import { NON_ASCII } from "./write.ts";
+
+// Damage to text that reaches no resource or output breaks nothing today, so no proof or guard stops it.
+
+/** Puts back each of these texts that the live template has a damaged reading of. */
+export function restoreNotes(liveBody: string, notes: Array<{ path: Edit["path"]; text?: string }>): string {
+  if (!mayBeDamaged(liveBody)) return liveBody;
+  const document = readLiveDocument(liveBody);
+  const template = liveTemplateOf(document);
+  const edits = notes.flatMap(({ path, text = "" }) => {
+    const live = String(valueAt(template, path));
+    return live !== text && readingsOf(text).includes(live) ? { path, value: syntaxOf(text) } : [];
+  });
+  return edits.length > 0 ? editedBody(document, edits) : liveBody;
+}
+
+/** The paths of such text that may be damaged. `unmade` are the resources that a condition keeps out. */
+export function findDamagedNotes(body: string, unmade: readonly string[] = []): string[] {
+  if (!mayBeDamaged(body)) return [];
+  const template = parseLiveTemplate(body);
+  const isNote = (path: Path) => {
+    const [section, name, attribute] = path;
+    if (section === "Outputs") return isNeverSent(path);
+    if (section === "Resources") return isNeverSent(path) || unmade.includes(String(name));
+    return attribute !== "AllowedPattern";
+  };
+  return questionMarks(template, [])
+    .filter((path) => isNote(path) && String(valueAt(template, path)).search(NON_ASCII) < 0)
+    .map(formatPath);
+}
