@@ -14,10 +14,11 @@ import { carryOutStops } from "./lifecycle/stopping.ts";
 import { currentDefinition } from "./stack-file/current.ts";
 import type { Evidence } from "./state/evidence.ts";
 import { type Agent, occupied, type StackJournal } from "./state/journal.ts";
-import { type Session, tidy, withStack } from "./state/session.ts";
+import { type Session, tidy } from "./state/session.ts";
 import { realFolder } from "./state/site.ts";
 import { locateSite } from "./state/spaces.ts";
 import { requireNoWriter, takeWriterLock } from "./state/writers.ts";
+import { withStack } from "./with-stack.ts";
 
 export interface LocalAgentOptions extends LocalOptions {
   name: string;

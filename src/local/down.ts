@@ -11,9 +11,10 @@ import { stopStack, stopSteps } from "./lifecycle/stop-stack.ts";
 import { admittedRestore, PRESERVE, requireNoCut } from "./maintenance/fence.ts";
 import { endCut, forcedIn, planCut, preserve } from "./maintenance/preserve.ts";
 import { occupied } from "./state/journal.ts";
-import { recordOperation, type Session, withStack } from "./state/session.ts";
+import { recordOperation, type Session } from "./state/session.ts";
 import { locateSite } from "./state/spaces.ts";
 import { requireNoWriter } from "./state/writers.ts";
+import { withStack } from "./with-stack.ts";
 
 export interface LocalDownOptions extends SpaceOptions {
   /** Stops the stack's agents first, instead of refusing while they run. */

@@ -8,9 +8,9 @@ import { stopKeeper } from "./keeper/control.ts";
 import { provenEvidence } from "./lifecycle/settlement.ts";
 import { describeProcesses } from "./state/evidence.ts";
 import { occupied, slotsOf } from "./state/journal.ts";
-import { withStack } from "./state/session.ts";
 import { receiptsFolder } from "./state/site.ts";
 import { locateSite } from "./state/spaces.ts";
+import { withStack } from "./with-stack.ts";
 
 export interface LocalReleaseResult extends OperationResult {
   space: string;

@@ -11,9 +11,9 @@ import { shownInput } from "./stack-file/secrets.ts";
 import { look, type Stack } from "./state/evidence.ts";
 import { type Member, pinsOf } from "./state/journal.ts";
 import { readRecords } from "./state/records.ts";
-import { copiedRoot, holdsBriefly } from "./state/session.ts";
 import { lockPath } from "./state/site.ts";
 import { locateSite } from "./state/spaces.ts";
+import { copiedRoot, holdsBriefly } from "./with-stack.ts";
 
 export interface LocalStatusResult extends OperationResult {
   space: string;

@@ -18,8 +18,9 @@ import type { PinRequest } from "./stack-file/inputs.ts";
 import { loadStackFile } from "./stack-file/load.ts";
 import { resolveStack } from "./stack-file/resolve.ts";
 import { look } from "./state/evidence.ts";
-import { type Session, withStack } from "./state/session.ts";
+import type { Session } from "./state/session.ts";
 import { locateSite } from "./state/spaces.ts";
+import { withStack } from "./with-stack.ts";
 
 export interface LocalUpOptions extends LocalOptions, PinRequest {
   /** Gives the steps, and changes nothing. */

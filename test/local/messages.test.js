@@ -13,7 +13,8 @@ const summaries = ({ findings }) => findings.map(({ code, commands }) => [code, 
 test("in a deleted folder a command says so, and --space still works", async () => {
   const stack = newStack((sleep) => ({ members: { a: { command: sleep("a") } } }));
   await stack.up();
-  const script = 'rmdir "$PWD"; "$@" status --json; "$@" init --json; "$@" down --space shop --json';
+  const script =
+    'rmdir "$PWD"; "$@" status --json; "$@" init --json; "$@" backup verify a.tar --json; "$@" down --space shop --json';
   const { stdout } = await promisify(execFile)("sh", ["-c", script, "sh", process.execPath, CLI, "local"], {
     cwd: tempFolder(),
   });
@@ -23,7 +24,7 @@ test("in a deleted folder a command says so, and --space still works", async () 
     .map(JSON.parse)
     .filter(({ type }) => type === "result");
   const deleted = { outcome: "invalid", message: "The current folder has been deleted." };
-  expect(results).toMatchObject([deleted, deleted, { outcome: "succeeded" }]);
+  expect(results).toMatchObject([deleted, deleted, deleted, { outcome: "succeeded" }]);
   expect(stack.sleepers()).toEqual([]);
 });
 

@@ -13,8 +13,9 @@ import { isWithin, nearestExisting, portable, removeTree } from "../maintenance/
 import { keptData, moveOldDataAside, placesOf, settleRestore } from "../maintenance/swaps.ts";
 import { loadStackFile } from "../stack-file/load.ts";
 import { newId, occupied, slotsOf } from "../state/journal.ts";
-import { type Session, tidy, withStack } from "../state/session.ts";
+import { type Session, tidy } from "../state/session.ts";
 import { locateSite } from "../state/spaces.ts";
+import { withStack } from "../with-stack.ts";
 import { type Location, realPathOf, requireRoom } from "./layout.ts";
 import { type Staging, stage } from "./stage.ts";
 import { targetsOf } from "./targets.ts";

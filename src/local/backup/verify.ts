@@ -1,7 +1,8 @@
-import { resolve } from "node:path";
+import { isAbsolute, resolve } from "node:path";
 import type { OperationResult } from "../../core/operation.ts";
 import type { LocalOptions } from "../events.ts";
 import { isWithin } from "../maintenance/paths.ts";
+import { realFolder } from "../state/site.ts";
 import { type ArchiveFile, openArchive } from "./archive-file.ts";
 import { requireContained } from "./containment.ts";
 import { requireCleanFiller } from "./filler.ts";
@@ -67,7 +68,8 @@ export async function withBackup<T>(
   options: LocalBackupOptions,
   work: (backup: Backup, file: string) => Promise<T>,
 ): Promise<T> {
-  const archive = openArchive(resolve(options.cwd ?? "", options.file));
+  const folder = isAbsolute(options.file) ? "" : realFolder(options.cwd);
+  const archive = openArchive(resolve(folder, options.file));
   try {
     const { file, size, read, requireUnchanged } = archive;
     const entries = await runJob("verifying", size, options, (advance) =>

@@ -12,9 +12,10 @@ import { requireKnownResults, requireOwnSpace } from "../lifecycle/start-guards.
 import { loadStackFile } from "../stack-file/load.ts";
 import { resolveStack } from "../stack-file/resolve.ts";
 import { look } from "../state/evidence.ts";
-import { type Session, withStack } from "../state/session.ts";
+import type { Session } from "../state/session.ts";
 import { locateSite } from "../state/spaces.ts";
 import { type LocalUpResult, upResult } from "../up.ts";
+import { withStack } from "../with-stack.ts";
 import { DISCARD_STATE, RESUME } from "./fence.ts";
 import type { Cut } from "./journal.ts";
 import { identifyFolders } from "./paths.ts";

@@ -1,0 +1,89 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { systemClock } from "../core/clock.ts";
+import { interrupted, refused, StackwrightError } from "../core/errors.ts";
+import type { Finding } from "../core/finding.ts";
+import { acquireLock, type Lock, type LockHolder, lockHeld, lockHolder } from "../journal/lock.ts";
+import { aimedAt } from "./advice.ts";
+import type { LocalEvent, SpaceOptions } from "./events.ts";
+import { requireNoCut, settleMaintenance } from "./maintenance/fence.ts";
+import { readMaintenance } from "./maintenance/journal.ts";
+import type { StackJournal } from "./state/journal.ts";
+import { readRecords } from "./state/records.ts";
+import type { Session } from "./state/session.ts";
+import { JOURNAL_FILE, lockPath, type Site } from "./state/site.ts";
+
+/** These holders are done in an instant, so they are waited for. Any other is a refusal. */
+export function holdsBriefly({ purpose, state }: LockHolder): boolean {
+  return state === "running" && (purpose === "keeper" || purpose === "agent");
+}
+
+interface SessionOptions extends SpaceOptions {
+  dryRun?: boolean;
+  /** Whether the work can be done on a preserved stack, which otherwise refuses. */
+  admitsCut?: boolean;
+}
+
+/** Holds the stack's lock for the whole of `work`, which gets the journals as they are under that lock. */
+export async function withStack<T>(
+  site: Site,
+  purpose: string,
+  options: SessionOptions,
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  const { signal, clock = systemClock, dryRun = false } = options;
+  const aim = <F extends Finding>(finding: F) => aimedAt(site, options.space, finding);
+  let lock: Lock | undefined;
+  try {
+    lock = await lockStack(site, purpose, options);
+    const records = await readRecords(site);
+    claimFor(process.geteuid?.(), records.journal);
+    const emit = (event: LocalEvent) => options.onEvent?.(event.type === "notice" ? aim(event) : event);
+    if (records.copiedFrom !== undefined) emit({ type: "notice", ...copiedRoot(records.copiedFrom) });
+    const maintenance = await readMaintenance({ ...records, site });
+    const session = { ...records, site, maintenance, isPreview: dryRun, clock, signal, emit };
+    // The keeper restarts only what the journal still wants, and has nobody to report to.
+    if (purpose !== "keeper") {
+      await settleMaintenance(session);
+      if (!options.admitsCut) requireNoCut(session);
+    }
+    return await work(session);
+  } catch (error) {
+    if (error instanceof StackwrightError && options.space !== undefined)
+      throw new StackwrightError(error.outcome, { ...aim(error.toFinding()), details: error.details });
+    if (error instanceof StackwrightError || !signal?.aborted) throw error;
+    throw interrupted("INTERRUPTED", "The command was interrupted.", {
+      remedy: "Run it again to finish it.",
+    });
+  } finally {
+    // A folder with no journal is left as it was found.
+    lock?.release({ isLasting: existsSync(join(site.stateFolder, JOURNAL_FILE)) });
+  }
+}
+
+/** A preview takes no lock, and refuses as the real command would. */
+async function lockStack(site: Site, purpose: string, { dryRun, signal }: SessionOptions) {
+  const [path, subject] = [lockPath(site), `The stack in ${site.root}`];
+  const waitsFor = purpose === "keeper" ? () => true : holdsBriefly;
+  if (!dryRun) return acquireLock(path, { subject, purpose, signal, waitsFor });
+  const holder = lockHolder(path);
+  if (holder && !waitsFor(holder)) throw lockHeld(path, subject, holder);
+  return undefined;
+}
+
+/** Only root can open another user's stack. It would launch members as root, and leave files that lock their owner out. */
+function claimFor(uid: number | undefined, journal: StackJournal): void {
+  if (uid === 0 && journal.uid) {
+    throw refused("STACK_OF_OTHER_USER", `${journal.space} belongs to the user with id ${journal.uid}.`, {
+      remedy: `Run the command as that user: without sudo, or with sudo -u '#${journal.uid}'. Their \`release\` gives the stack up.`,
+    });
+  }
+  journal.uid = uid;
+}
+
+export function copiedRoot(original: string) {
+  return {
+    code: "COPIED_ROOT",
+    message: `This folder is a copy of ${original}, whose members are left alone.`,
+  };
+}
