@@ -6,7 +6,7 @@ function onDemand<Name extends string, Module extends Record<Name, Operation>>(
   name: Name,
   load: () => Promise<Module>,
 ): Module[Name] {
-  return (async (options: never) => (await load())[name](options)) as Module[Name];
+  return (async (options: never) => (await load())[name](options ?? ({} as never))) as Module[Name];
 }
 
 export const deployApp = onDemand("deployApp", () => import("./deploy/app/deploy-app.ts"));

@@ -15,7 +15,7 @@ test("--version and --help give what the whole program would", async () => {
 test("the built library has every export of the source, and throws its own error class", () => {
   const script = `
     const library = await import("stackwright");
-    const error = await library.drift({}).catch((error) => error);
+    const error = await library.drift().catch((error) => error);
     console.log(JSON.stringify([Object.keys(library), error instanceof library.StackwrightError]));`;
   const cwd = fileURLToPath(new URL("..", import.meta.url));
   const printed = execFileSync(process.execPath, ["--input-type=module", "-e", script], { cwd });
