@@ -10,7 +10,9 @@ export function didYouMean(typed: string, known: Iterable<string>): string {
   let limit = Math.max(2, Math.floor(typed.length / 3));
   for (const name of known) {
     const edits = editsBetween(typed.toLowerCase(), name.toLowerCase());
-    if (edits <= limit && edits < typed.length) [nearest, limit] = [name, edits - 1];
+    // Two edits turn most short words into each other.
+    const isAlike = edits < typed.length && (edits < 2 || Math.max(typed.length, name.length) > 4);
+    if (edits <= limit && isAlike) [nearest, limit] = [name, edits - 1];
   }
   return nearest === undefined ? "" : ` Did you mean ${nearest}?`;
 }
