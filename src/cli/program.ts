@@ -1,10 +1,10 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { outliveOutput } from "./lost-output.ts";
 
 /** Runs a command line. Each of `groups` only declares flags: a command's code is imported when it runs. */
 export async function runProgram(args: string[], groups: Array<(program: Command) => void>): Promise<void> {
-  // A closed pipe or terminal must not cut an operation off halfway.
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  outliveOutput();
 
   const program = new Command("stackwright")
     .description("Deploy and repair CloudFormation stacks, and run local process stacks.")

@@ -6,16 +6,7 @@ import { findingLines } from "../views/finding.ts";
 import { printJson } from "../views/json.ts";
 import { printable, type Terminal, terminalOn } from "../views/terminal.ts";
 import type { View } from "../views/view.ts";
-
-const EXIT_CODES = {
-  succeeded: 0,
-  unchanged: 0,
-  failed: 1,
-  invalid: 2,
-  refused: 3,
-  attention: 4,
-  interrupted: 130,
-};
+import { EXIT_CODES, reportError } from "./ending.ts";
 
 export interface OutputFlags {
   json?: boolean;
@@ -78,17 +69,6 @@ export function reject(flags: OutputFlags, error: StackwrightError): Promise<voi
     () => ({ event() {}, result() {} }),
     () => Promise.reject(error),
   );
-}
-
-function reportError(flags: OutputFlags, error: StackwrightError): void {
-  process.exitCode = EXIT_CODES[error.outcome];
-  if (flags.json) {
-    const result = { ...error.details, type: "result", outcome: error.outcome, ...error.toFinding() };
-    printJson(terminalOn(process.stdout), result);
-  } else {
-    const stderr = terminalOn(process.stderr);
-    stderr.print(...findingLines(mapStrings(error.toFinding(), printable), "error", stderr.style));
-  }
 }
 
 function asReportable(thrown: unknown, signal: AbortSignal): StackwrightError {
