@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { constants, createWriteStream } from "node:fs";
+import { constants, createWriteStream, openSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { extract, type Header, pack } from "tar-stream";
 import { systemCodeOf } from "../../core/errors.ts";
@@ -22,6 +22,8 @@ export interface StoredEntry extends Entry, Attributes {
 
 /** Writes a new file that only its owner can read, and returns once it is on disk. */
 export async function writeTar(file: string, fill: (add: AddEntry) => Promise<void>): Promise<void> {
+  // The stream would open it later, perhaps after a failure at the first entry has been cleared up.
+  const fd = openSync(file, "wx", 0o600);
   const archive = pack({ highWaterMark: BUFFER_BYTES });
   const add: AddEntry = (entry, content = Buffer.alloc(0)) =>
     Buffer.isBuffer(content)
@@ -33,10 +35,7 @@ export async function writeTar(file: string, fill: (add: AddEntry) => Promise<vo
     () => archive.finalize(),
     (error) => archive.destroy(error),
   );
-  await pipeline(
-    archive,
-    createWriteStream(file, { flags: "wx", mode: 0o600, flush: true, highWaterMark: BUFFER_BYTES }),
-  );
+  await pipeline(archive, createWriteStream(file, { fd, flush: true, highWaterMark: BUFFER_BYTES }));
 }
 
 /** Lists an archive, with the digest of each file. */
