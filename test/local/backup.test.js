@@ -153,6 +153,15 @@ test("env files and secret inputs stay out of a backup, and env files outlast a 
   expect(Object.keys(files).map(stack.read)).toEqual(Object.values(files));
 });
 
+test("a restore keeps a .env that was written after the backup, but not a folder of that name", async () => {
+  const stack = await preserved(["data/db"], { "data/db/rows": "old", "data/db/sub/rows": "old" });
+  await stack.create();
+  writeFiles(stack.root, { "data/db/.env": "A=new", "data/db/sub/.env/python": "new" });
+  await stack.restore();
+  await stack.discard();
+  expect(["data/db/.env", "data/db/sub/.env/python"].map(stack.read)).toEqual(["A=new", ""]);
+});
+
 const PINNED = { name: "shop", modes: ["full", "lean"], inputs: { store: "data/db" } };
 
 test("a fresh clone of another user takes its mode and inputs from the backup", async () => {

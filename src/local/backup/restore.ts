@@ -105,14 +105,11 @@ function partOf(backup: Backup, { name, realPath }: Location, declaredEnvFiles: 
   const declared = declaredEnvFiles
     .filter((path) => isWithin(realPath, path))
     .map((path) => name + path.slice(realPath.length));
-  return {
-    name,
-    entries: backup.entries.filter(({ path }) => isWithin(name, path)),
-    envFiles: [
-      ...declared,
-      ...backup.envFiles.filter((path) => isWithin(name, path) && path.endsWith("/.env")),
-    ],
-  };
+  const entries = backup.entries.filter(({ path }) => isWithin(name, path));
+  // Any folder may have gained one since the backup, and no later backup holds it either.
+  const usual = entries.filter(({ type }) => type === "folder").map(({ path }) => `${path}/.env`);
+  const itself = basename(realPath) === ".env" ? [name] : [];
+  return { name, entries, envFiles: [...declared, ...usual, ...itself] };
 }
 
 function requireMovable(stagings: Staging[], file: string): void {

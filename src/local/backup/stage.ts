@@ -9,6 +9,7 @@ import {
   futimesSync,
   lchownSync,
   linkSync,
+  lstatSync,
   lutimesSync,
   mkdirSync,
   openSync,
@@ -20,6 +21,7 @@ import {
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { syncFolder } from "../../journal/durable.ts";
+import { ifVisible } from "../../process/table.ts";
 import { isPresent } from "../maintenance/paths.ts";
 import { parentOf } from "./containment.ts";
 import { type Advance, runJob, type Watcher } from "./progress.ts";
@@ -110,11 +112,12 @@ async function unpack(
 
 /** A backup has no env files, so those among the present data stay where they are. */
 function carryEnvFiles({ name, entries, envFiles, path, staged }: Staging): void {
+  const folders = new Set(entries.filter(({ type }) => type === "folder").map((entry) => entry.path));
   for (const envFile of envFiles) {
     const [from, to] = [path + envFile.slice(name.length), staged + envFile.slice(name.length)];
-    const hasPlace =
-      envFile === name ||
-      entries.some((entry) => entry.type === "folder" && entry.path === parentOf(envFile));
-    if (hasPlace && isPresent(from) && !isPresent(to)) cpSync(from, to, { verbatimSymlinks: true });
+    const hasPlace = envFile === name || folders.has(parentOf(envFile));
+    // A folder of that name, such as a Python environment, is data.
+    const isEnvFile = ifVisible(() => lstatSync(from))?.isDirectory() === false;
+    if (hasPlace && isEnvFile && !isPresent(to)) cpSync(from, to, { verbatimSymlinks: true });
   }
 }
