@@ -2,6 +2,10 @@ import { type Command, InvalidArgumentError } from "commander";
 import { addCommand, wholeNumber } from "./flags.ts";
 
 const DRY_RUN = ["--dry-run", "show what would be done, and change nothing"] as const;
+const DROP_VARIABLES = [
+  "--drop-variables",
+  "start members even without variables that they had from another shell",
+] as const;
 const SPACE = ["--space <name>", "the stack with this name, wherever its folder is or was"] as const;
 
 export function addLocalCommands(program: Command): void {
@@ -30,6 +34,7 @@ export function addLocalCommands(program: Command): void {
     .action(async (flags) => (await import("./commands/local/down.ts")).down(flags));
 
   addCommand(local, "resume", "Bring back a stack that down --preserve-state stopped", "local resume")
+    .option(...DROP_VARIABLES)
     .option(...DRY_RUN)
     .action(async (flags) => (await import("./commands/local/resume.ts")).resume(flags));
 
@@ -85,7 +90,9 @@ function addBackupCommands(backup: Command): void {
     "create <file>",
     "Write the data to a new tar archive, pausing a running stack meanwhile",
     "local backup create before-migration.tar",
-  ).action(async (file, flags) => (await load()).create(file, flags));
+  )
+    .option(...DROP_VARIABLES)
+    .action(async (file, flags) => (await load()).create(file, flags));
   addCommand(
     backup,
     "verify <file>",

@@ -35,11 +35,13 @@ export interface Pins {
 
 export interface MemberDefinition {
   name: string;
-  /** A digest of the rest. */
+  /** A digest of what the files say of it. */
   revision: string;
   command: CommandLine;
   /** Added to the environment of the command that launches it. */
   env: Record<string, string>;
+  /** Takes the place of that command's environment, so that an instance has what the one before it had. */
+  inherited?: NodeJS.ProcessEnv;
   ready?: Readiness;
   traits: Traits;
 }

@@ -10,6 +10,7 @@ import { abandonStop } from "./lifecycle/stop-requests.ts";
 import { stopStack, stopSteps } from "./lifecycle/stop-stack.ts";
 import { admittedRestore, PRESERVE, requireNoCut } from "./maintenance/fence.ts";
 import { endCut, forcedIn, planCut, preserve } from "./maintenance/preserve.ts";
+import { missingVariables } from "./maintenance/variables.ts";
 import { occupied } from "./state/journal.ts";
 import { recordOperation, type Session } from "./state/session.ts";
 import { locateSite } from "./state/spaces.ts";
@@ -129,6 +130,8 @@ async function preserveAll(session: Session): Promise<Stopped> {
   const changed = cut.phase !== "held" || cut.isForBackup;
   // A cut that a dead backup left becomes the user's own.
   if (cut.isForBackup) Object.assign(cut, { isForBackup: false, phase: "preserving" });
+  const missing = changed ? missingVariables(cut) : undefined;
+  if (missing) session.emit({ type: "notice", ...missing });
   const steps = await preserve(session, cut, evidence, PRESERVE);
   return { changed, steps, forced: forcedIn(cut) };
 }

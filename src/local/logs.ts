@@ -1,9 +1,9 @@
 import { systemClock } from "../core/clock.ts";
 import { StackwrightError } from "../core/errors.ts";
-import { createMasker } from "../core/mask.ts";
 import type { OperationResult } from "../core/operation.ts";
 import { unknownMember } from "./definition.ts";
 import type { LocalOptions } from "./events.ts";
+import { createLogMasker } from "./logs/masking.ts";
 import { findTail, type LogReader, logReader, rotatedPath } from "./logs/reader.ts";
 import { wakeOnChange } from "./logs/wakeups.ts";
 import { currentDefinition } from "./stack-file/current.ts";
@@ -37,7 +37,7 @@ const READ_GAP_MS = 10;
 export async function localLogs(options: LocalLogsOptions = {}): Promise<OperationResult> {
   const { members = [], tail = 100, signal, onEvent, clock = systemClock } = options;
   const site = await locateSite({ cwd: options.cwd });
-  const masker = createMasker();
+  const masker = createLogMasker();
   const readers = new Map<string, LogReader>();
 
   function emit(member: string, text: string): void {
@@ -53,7 +53,7 @@ export async function localLogs(options: LocalLogsOptions = {}): Promise<Operati
   /** Learns the stack's names and secrets, and begins on each log that is new. */
   function learn(stack: Stack): void {
     const definition = currentDefinition(stack);
-    for (const secret of definition?.secrets ?? []) masker.add(secret);
+    masker.learn(stack, definition?.secrets ?? []);
     const known = new Set(
       [...(definition?.members ?? []), ...slotsOf(stack.journal)].map(({ name }) => name),
     );
@@ -76,8 +76,9 @@ export async function localLogs(options: LocalLogsOptions = {}): Promise<Operati
     try {
       learn(stack);
     } catch (error) {
-      // The file is halfway through an edit. Nothing can have been launched from it, so nothing new needs masking.
       if (!(error instanceof StackwrightError)) throw error;
+      // The file is halfway through an edit, so only a launch from before that can have brought a new secret.
+      masker.learn(stack, []);
     }
   }
 
@@ -106,7 +107,7 @@ export async function localLogs(options: LocalLogsOptions = {}): Promise<Operati
   return { outcome: "succeeded" };
 }
 
-/** Secrets are known only from the stack's files, so nothing is shown while one of those cannot be read. */
+/** Some secrets are known only from the stack's files, so nothing is shown while one of those cannot be read. */
 function withWayToLogs(error: unknown, { stateFolder }: Site): unknown {
   if (!(error instanceof StackwrightError) || error.code === "MEMBER_UNKNOWN" || error.remedy) return error;
   const remedy = `Secrets cannot be masked until that is put right. The unmasked logs are in ${stateFolder}.`;

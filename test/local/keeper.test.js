@@ -3,10 +3,13 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { DEFAULT_RESTART } from "../../src/local/definition.ts";
 import { nextRestart } from "../../src/local/keeper/policy.ts";
+import { restartInstances } from "../../src/local/keeper/restarts.ts";
+import { currentDefinition } from "../../src/local/stack-file/current.ts";
 import { journalFollower } from "../../src/local/state/records.ts";
 import { siteAt } from "../../src/local/state/site.ts";
+import { withStack } from "../../src/local/with-stack.ts";
 import { writeFiles } from "../support/files.js";
-import { errorOf, isAlive, kill, newStack, until } from "./stack.js";
+import { errorOf, isAlive, kill, newStack, signalIfAlive, until } from "./stack.js";
 
 const restarted = (stack, name, restarts) =>
   until(async () => {
@@ -122,18 +125,24 @@ test("a late exit event from a replaced instance restarts nothing", async () => 
   const stack = newStack(declare(1));
   await stack.up();
   const keeper = (await stack.status()).keeper.pid;
+  const { id } = stack.journal().members[0].instance;
   process.kill(keeper, "SIGSTOP");
   await kill(...stack.pidsOf("a"));
   const [{ pid }] = (await stack.restart("a")).members;
-  process.kill(keeper, "SIGCONT");
+  signalIfAlive(keeper, "SIGCONT");
+  // The restart may have replaced that keeper, so the event is also handed in as it would have been.
+  await withStack(siteAt(stack.root), "keeper", {}, (session) =>
+    restartInstances(session, [id], { members: currentDefinition(session).members, inherited: process.env }),
+  );
   // Once the witness is back, the keeper has been through every event before its exit.
   await kill(...stack.pidsOf("witness"));
   await restarted(stack, "witness", 1);
   expect(stack.pidsOf("a")).toEqual([pid]);
 
+  const latest = (await stack.status()).keeper.pid;
   stack.declare(declare(2));
   await stack.up();
-  expect([isAlive(keeper), stack.pidsOf("a").length]).toEqual([false, 1]);
+  expect([isAlive(latest), stack.pidsOf("a").length]).toEqual([false, 1]);
 });
 
 test("a log stays bounded while its member runs", async () => {

@@ -5,13 +5,15 @@ import { advise } from "../../core/finding.ts";
 import { namedSecrets } from "../../core/mask.ts";
 import { syncFolder, unwritable } from "../../journal/durable.ts";
 import type { StackDefinition } from "../definition.ts";
+import { liveEnvironments } from "../lifecycle/inheritance.ts";
 import type { Cut } from "../maintenance/journal.ts";
 import { isPresent, isWithin, portable } from "../maintenance/paths.ts";
 import { planCut, preserve } from "../maintenance/preserve.ts";
 import { definitionOf, PUT_FILE_BACK, resume } from "../maintenance/resume.ts";
 import { removeDraft } from "../maintenance/swaps.ts";
+import { requireVariables, type VariableOptions } from "../maintenance/variables.ts";
 import { loadStackFile } from "../stack-file/load.ts";
-import { newId } from "../state/journal.ts";
+import { newId, slotsOf } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
 import { locateSite } from "../state/spaces.ts";
 import { withStack } from "../with-stack.ts";
@@ -29,7 +31,9 @@ export interface LocalBackupCreateResult extends LocalBackupResult {
 }
 
 /** Writes the stack's data to a new tar archive. A running stack is preserved first, and resumed afterwards. */
-export async function localBackupCreate(options: LocalBackupOptions): Promise<LocalBackupCreateResult> {
+export async function localBackupCreate(
+  options: LocalBackupOptions & VariableOptions,
+): Promise<LocalBackupCreateResult> {
   const site = await locateSite({ cwd: options.cwd });
   const file = realPathOf(resolve(options.cwd ?? "", options.file));
   return withStack(site, "backup", { ...options, admitsCut: true }, async (session) => {
@@ -50,7 +54,10 @@ export async function localBackupCreate(options: LocalBackupOptions): Promise<Lo
     // Stopping changes the files, so they are listed again, and two lists would double the memory.
     if (!wasStill) before.entries.length = 0;
     cut.isForBackup ||= isNewCut || cut.phase === "resuming";
-    await preserve(session, cut, evidence, ["local", "backup", "create", file]);
+    const again = ["local", "backup", "create", file];
+    const carried = liveEnvironments(slotsOf(session.journal));
+    if (cut.isForBackup && !options.dropVariables) requireVariables(cut, carried, again);
+    await preserve(session, cut, evidence, again);
     const copy = async () => {
       const found = wasStill ? before : survey(locations, envFiles);
       const manifest = {
@@ -72,6 +79,7 @@ export async function localBackupCreate(options: LocalBackupOptions): Promise<Lo
       { ...session, signal: options.signal?.aborted ? undefined : options.signal },
       cut,
       stack,
+      carried,
     ).catch((error) => {
       const message = `The backup ${file} is whole, and the stack did not resume.`;
       if (copied.status === "fulfilled")

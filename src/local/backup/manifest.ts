@@ -16,7 +16,7 @@ export interface Manifest extends Pins {
   createdAt: string;
   /** Inputs that look like secrets, whose values are therefore not here. */
   withheldInputs: string[];
-  members: Preserved[];
+  members: SavedMember[];
   /** One that did not exist has no entry. */
   data: DataPath[];
   /** The archive's names for the env files that were left out. */
@@ -24,6 +24,8 @@ export interface Manifest extends Pins {
   /** Each folder comes before what it holds. */
   entries: Entry[];
 }
+
+type SavedMember = Pick<Preserved, "name" | "revision" | "forced">;
 
 export interface DataPath {
   /** As the stack file has it: relative to the root, or absolute. */
@@ -59,7 +61,7 @@ const manifestShape = record<Omit<Manifest, keyof Pins>>({
   space: text,
   createdAt: text,
   withheldInputs: list(text),
-  members: list(record<Preserved>({ name: text, revision: text, forced: flag })),
+  members: list(record<SavedMember>({ name: text, revision: text, forced: flag })),
   data: list(record<DataPath>({ path: text, name: text })),
   envFiles: list(text),
   entries: list(

@@ -1,4 +1,5 @@
 import type { Command } from "../../core/finding.ts";
+import { HAS_PROCFS } from "../../process/table.ts";
 import type { MemberDefinition, StackDefinition } from "../definition.ts";
 import type { PlannedStep } from "../events.ts";
 import { replaceKeeper } from "../keeper/control.ts";
@@ -6,6 +7,7 @@ import { digestOf } from "../stack-file/resolve-member.ts";
 import type { Evidence } from "../state/evidence.ts";
 import { type Member, newId, type Operation, occupied, type StackJournal } from "../state/journal.ts";
 import { recordOperation, type Session } from "../state/session.ts";
+import { inheriting, liveEnvironments } from "./inheritance.ts";
 import { requireDistinctPorts, requireFreePorts } from "./ports.ts";
 import { type Start, startAll } from "./starting.ts";
 import { requestStops } from "./stop-requests.ts";
@@ -33,19 +35,27 @@ export async function converge(session: Session, request: Convergence, evidence:
   await requireDistinctPorts(launching, stack.members);
   await requireFreePorts(launching, retiring, evidence);
 
-  const kept = {
-    members: stack.members.filter(({ traits }) => traits.restart.when !== "no"),
-    logLimitBytes: stack.logLimitBytes,
-  };
-  const keeperRevision = digestOf([site.root, site.spacesFolder, kept]);
-  const needsKeeper = !evidence.keeperRuns() || journal.keeper?.revision !== keeperRevision;
+  const { logLimitBytes } = stack;
+  const kept = stack.members.filter(({ traits }) => traits.restart.when !== "no");
+  const revisions = new Map(kept.map(({ name, revision }) => [name, revision]));
+  const keeperRevision = digestOf([site.root, site.spacesFolder, [...revisions], logLimitBytes]);
+  // A launch may bring another shell's variables. Without /proc, a new keeper would give them to every member.
+  const bringsEnvironment = HAS_PROCFS && kept.some(isRenewed);
+  const needsKeeper =
+    !evidence.keeperRuns() || journal.keeper?.revision !== keeperRevision || bringsEnvironment;
   const anyRuns = occupied(journal.members).some(({ instance }) => evidence.runs(instance));
   if (isConverged(journal, request) && !(needsKeeper && anyRuns)) return false;
   if (session.isPreview) return true;
   await request.beforeEffects?.();
 
-  const briefing = { site, inherited: process.env, ...kept };
-  const meanwhile = needsKeeper ? () => replaceKeeper(session, briefing, keeperRevision) : undefined;
+  const staying = journal.members.filter(
+    (slot) => !isRenewed(slot) && slot.instance?.revision === revisions.get(slot.name),
+  );
+  function briefKeeper(): Promise<void> {
+    const members = inheriting(kept, liveEnvironments(staying));
+    return replaceKeeper(session, { site, inherited: process.env, members, logLimitBytes }, keeperRevision);
+  }
+  const meanwhile = needsKeeper ? briefKeeper : undefined;
   const facts = { kind, maintenanceAttemptId, withAgents: false };
   await recordOperation(session, facts, again, async (operation) => {
     Object.assign(journal, { pins: stack.pins, pidFiles: stack.pidFiles });

@@ -10,6 +10,7 @@ import { receiptPath, type Stack } from "../state/evidence.ts";
 import { type Instance, newId, type Slot } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
 import { logPath, receiptsFolder } from "../state/site.ts";
+import { inheritedNames } from "./inheritance.ts";
 
 interface LaunchRequest {
   /** Has no instance that may live. */
@@ -69,11 +70,11 @@ type Prepared =
 async function prepare(
   session: Session,
   request: LaunchRequest,
-  inherited: NodeJS.ProcessEnv,
+  shell: NodeJS.ProcessEnv,
 ): Promise<Prepared> {
   const { site, journal } = session;
   const { slot, definition, facts } = request;
-  const { name, command, revision, traits } = definition;
+  const { name, command, revision, traits, inherited = shell } = definition;
   const id = facts?.id ?? newId();
   const cwd = resolve(site.root, traits.cwd);
   const log = logPath(site, name);
@@ -91,7 +92,15 @@ async function prepare(
       receiptPath: receiptPath(session, id),
     });
     const usual = { startedAt: Date.now(), logOffset, ready: false, restarts: 0, streak: 0 };
-    return { slot, gate, record: { ...usual, ...facts, id, revision, traits } };
+    const record = {
+      ...usual,
+      ...facts,
+      id,
+      revision,
+      traits,
+      inheritedNames: inheritedNames(inherited, definition),
+    };
+    return { slot, gate, record };
   } catch (error) {
     return { slot, error };
   }

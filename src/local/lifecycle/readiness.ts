@@ -120,14 +120,14 @@ async function within<T>(
 
 async function checkOf(watch: Watch, definition: MemberDefinition, instance: Instance): Promise<Check> {
   const { session } = watch;
-  const { name, ready, env, traits } = definition;
+  const { name, ready, env, traits, inherited = process.env } = definition;
   if (!ready) return cameToRest(session, instance);
   const { probe } = ready;
   if (probe.kind === "exit") return async () => "it is still running";
   const localIps = "address" in probe ? await localIpsOf(probe.address) : [];
   const attempt = attemptOf(probe, {
     cwd: resolve(session.site.root, traits.cwd),
-    env: launchEnvironment(session, name, instance.id, { ...process.env, ...env }),
+    env: launchEnvironment(session, name, instance.id, { ...inherited, ...env }),
     logPath: logPath(session.site, name),
     logOffset: instance.logOffset,
     localIps,

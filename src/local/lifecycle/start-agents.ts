@@ -2,13 +2,19 @@ import { DEFAULT_RESTART, DEFAULT_STOP, type StackDefinition } from "../definiti
 import { digestOf } from "../stack-file/resolve-member.ts";
 import { type Agent, occupied } from "../state/journal.ts";
 import { type Session, tidy } from "../state/session.ts";
+import type { Environments } from "./inheritance.ts";
 import { steadyEvidence } from "./settlement.ts";
 import { type Start, startAll } from "./starting.ts";
 import { requestStops } from "./stop-requests.ts";
 import { carryOutStops } from "./stopping.ts";
 
 /** Leaves one instance of each agent running. One that has ended or was being stopped is cleared away first. */
-export async function startAgents(session: Session, agents: Agent[], stack: StackDefinition | undefined) {
+export async function startAgents(
+  session: Session,
+  agents: Agent[],
+  stack: StackDefinition | undefined,
+  carried?: Environments,
+) {
   if (agents.length === 0) return;
   const evidence = await steadyEvidence(session);
   const due = agents.filter(({ instance }) => !instance || instance.stop || !evidence.runs(instance));
@@ -20,7 +26,7 @@ export async function startAgents(session: Session, agents: Agent[], stack: Stac
   try {
     await startAll(
       session,
-      due.map((agent) => agentStart(agent, stack)),
+      due.map((agent) => agentStart(agent, stack, carried?.get(agent.name))),
       { secrets: stack?.secrets ?? [] },
     );
   } finally {
@@ -30,7 +36,7 @@ export async function startAgents(session: Session, agents: Agent[], stack: Stac
 }
 
 /** An agent has the stack-wide environment, and the usual policies. */
-function agentStart(agent: Agent, stack: StackDefinition | undefined): Start {
+function agentStart(agent: Agent, stack: StackDefinition | undefined, inherited?: NodeJS.ProcessEnv): Start {
   const { name, command, cwd } = agent;
   const traits = {
     cwd,
@@ -41,6 +47,13 @@ function agentStart(agent: Agent, stack: StackDefinition | undefined): Start {
     uses: [],
     data: [],
   };
-  const definition = { name, command, traits, env: stack?.env ?? {}, revision: digestOf([command, cwd]) };
+  const definition = {
+    name,
+    command,
+    traits,
+    inherited,
+    env: stack?.env ?? {},
+    revision: digestOf([command, cwd]),
+  };
   return { slot: agent, definition, isReused: false };
 }

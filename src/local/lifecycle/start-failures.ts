@@ -1,8 +1,8 @@
 import { StackwrightError } from "../../core/errors.ts";
 import { advise, type Finding } from "../../core/finding.ts";
-import { createMasker } from "../../core/mask.ts";
 import type { ProcessEntry } from "../../process/table.ts";
 import { logsOf } from "../advice.ts";
+import { createLogMasker } from "../logs/masking.ts";
 import { lastLines } from "../logs/reader.ts";
 import { describeProcesses } from "../state/evidence.ts";
 import type { Member } from "../state/journal.ts";
@@ -24,8 +24,8 @@ export function recordFailure(
   failure: StartFailure,
   secrets: string[],
 ): FailedStart {
-  const masker = createMasker();
-  for (const secret of secrets) masker.add(secret);
+  const masker = createLogMasker();
+  masker.learn(session, secrets);
   const output = slot.instance
     ? lastLines(logPath(session.site, slot.name), LINES_IN_A_REPORT, slot.instance.logOffset)
     : "";

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { MemberDefinition } from "../definition.ts";
+import { recordFingerprints } from "../logs/fingerprints.ts";
 import { look } from "../state/evidence.ts";
 import type { Member } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
@@ -15,7 +16,7 @@ export interface Start {
 }
 
 export interface StartOptions {
-  /** To mask in what a failed member printed. */
+  /** To mask in what the members print. */
   secrets: string[];
   /** Work to do while the first members are getting ready. */
   meanwhile?: () => Promise<void>;
@@ -30,6 +31,7 @@ export async function startAll(
   starts: Start[],
   { secrets, meanwhile }: StartOptions,
 ): Promise<void> {
+  recordFingerprints(session, secrets);
   const leaving = new AbortController();
   const signal = session.signal ? AbortSignal.any([session.signal, leaving.signal]) : leaving.signal;
   setMaxListeners(0, signal);

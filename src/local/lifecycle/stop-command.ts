@@ -2,13 +2,12 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { makePrivateFolder } from "../../journal/durable.ts";
 import { launchGated } from "../../process/gate.ts";
-import { observe } from "../../process/identity.ts";
-import { environmentOf } from "../../process/inspect.ts";
 import { processTable } from "../../process/table.ts";
 import { receiptPath } from "../state/evidence.ts";
 import type { Instance, StopRequest } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
 import { logPath, receiptsFolder } from "../state/site.ts";
+import { launchedWith } from "./inheritance.ts";
 import { launchEnvironment } from "./launch.ts";
 import { tryCommand } from "./probes.ts";
 
@@ -54,13 +53,12 @@ async function stopCommandOf(session: Session, name: string, instance: Instance)
   return { command: instance.traits.stop.command ?? "", cwd: existsSync(cwd) ? cwd : stateFolder, env };
 }
 
-/** The waiter still has the environment that the instance was launched with, which is written nowhere. */
 async function environmentFor(
   session: Session,
   name: string,
   instance: Instance,
 ): Promise<NodeJS.ProcessEnv> {
-  const original = observe(instance.waiter) === "running" ? environmentOf(instance.waiter.pid) : undefined;
+  const original = launchedWith(instance);
   if (original) return original;
   const { currentDefinition } = await import("../stack-file/current.ts");
   const own = currentDefinition(session)?.members.find((member) => member.name === name)?.env;

@@ -42,6 +42,8 @@ export interface Cut {
 export interface Preserved {
   name: string;
   revision: string;
+  /** The variables that it got from the shell that launched it. */
+  inheritedNames?: string[];
   /** It needed SIGKILL, so its data is as after a crash. */
   forced: boolean;
 }
@@ -76,7 +78,9 @@ const ownPath = where<string>(
   "a path that stackwright made",
   (value) => typeof value === "string" && /\.stackwright-\w+$/.test(value),
 );
-const preserved = list(record<Preserved>({ name: text, revision: text, forced: flag }));
+const preserved = list(
+  record<Preserved>({ name: text, revision: text, inheritedNames: optional(list(text)), forced: flag }),
+);
 const restore = record<Restore>({
   id: text,
   phase: oneOf("staging", "committed"),

@@ -34,7 +34,12 @@ function newCut(journal: StackJournal, evidence: Evidence): Cut {
   const { runs, hasCompleted, willRestart } = evidence;
   const isWanted = ({ instance }: Occupied) =>
     !instance.stop && (runs(instance) || hasCompleted(instance) || willRestart(instance));
-  const preserved = ({ name, instance }: Occupied) => ({ name, revision: instance.revision, forced: false });
+  const preserved = ({ name, instance }: Occupied) => ({
+    name,
+    revision: instance.revision,
+    inheritedNames: hasCompleted(instance) ? undefined : instance.inheritedNames,
+    forced: false,
+  });
   const members = occupied(journal.members).filter(isWanted);
   const data = members.flatMap(({ instance }) => instance.traits.data);
   return {

@@ -5,6 +5,7 @@ import type { StackDefinition } from "../definition.ts";
 import type { LocalOptions, MemberStatus, PlannedStep } from "../events.ts";
 import { converge } from "../lifecycle/converge.ts";
 import { memberStatuses } from "../lifecycle/health.ts";
+import { type Environments, inheriting, liveEnvironments } from "../lifecycle/inheritance.ts";
 import { planMembers } from "../lifecycle/plan.ts";
 import { settle } from "../lifecycle/settlement.ts";
 import { startAgents } from "../lifecycle/start-agents.ts";
@@ -12,6 +13,7 @@ import { requireKnownResults, requireOwnSpace } from "../lifecycle/start-guards.
 import { loadStackFile } from "../stack-file/load.ts";
 import { resolveStack } from "../stack-file/resolve.ts";
 import { look } from "../state/evidence.ts";
+import { slotsOf } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
 import { locateSite } from "../state/spaces.ts";
 import { type LocalUpResult, upResult } from "../up.ts";
@@ -20,8 +22,9 @@ import { DISCARD_STATE, RESUME } from "./fence.ts";
 import type { Cut } from "./journal.ts";
 import { identifyFolders } from "./paths.ts";
 import { endCut } from "./preserve.ts";
+import { requireVariables, type VariableOptions } from "./variables.ts";
 
-export interface LocalResumeOptions extends LocalOptions {
+export interface LocalResumeOptions extends LocalOptions, VariableOptions {
   /** Gives the steps, and changes nothing. */
   dryRun?: boolean;
 }
@@ -46,7 +49,13 @@ export async function localResume(options: LocalResumeOptions = {}): Promise<Loc
     if (!cut && !journal.members.some(({ instance }) => instance && mayLive(instance))) {
       throw refused("NOT_PRESERVED", `${journal.space} is not preserved.`, START_IT);
     }
-    const steps = cut ? await resume(session, cut, definitionOf(session, cut, PUT_FILE_BACK)) : [];
+    let steps: PlannedStep[] = [];
+    if (cut) {
+      const stack = definitionOf(session, cut, PUT_FILE_BACK);
+      const carried = liveEnvironments(slotsOf(journal));
+      if (!options.dropVariables) requireVariables(cut, carried, RESUME);
+      steps = await resume(session, cut, stack, carried);
+    }
     return {
       ...upResult(session, steps, cut !== undefined, journal.pins?.mode),
       agents: memberStatuses(journal.agents, look(session)),
@@ -67,7 +76,13 @@ export function definitionOf(session: Session, cut: Cut, advice: Advice): StackD
 }
 
 /** The cut ends only once everything in it runs, so a resume that fails or dies is simply run again. */
-export async function resume(session: Session, cut: Cut, stack: StackDefinition): Promise<PlannedStep[]> {
+export async function resume(
+  session: Session,
+  cut: Cut,
+  defined: StackDefinition,
+  carried: Environments,
+): Promise<PlannedStep[]> {
+  const stack = { ...defined, members: inheriting(defined.members, carried) };
   const { journal, maintenance } = session;
   if (cut.phase === "held") requireSameFolders(session.site.root, cut);
   const names = cut.members.map(({ name }) => name);
@@ -83,7 +98,7 @@ export async function resume(session: Session, cut: Cut, stack: StackDefinition)
   };
   if (members.length > 0) await converge(session, { ...request, mustRecord: true, beforeEffects }, evidence);
   if (!session.isPreview) {
-    await startAgents(session, agents, stack);
+    await startAgents(session, agents, stack, carried);
     await endCut(session);
   }
   const reason = "it is a preserved agent";

@@ -67,6 +67,7 @@ const instance = record<Instance>({
   id: name,
   revision: text,
   traits,
+  inheritedNames: optional(list(text)),
   startedAt: count,
   logOffset: count,
   ready: flag,

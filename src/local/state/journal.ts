@@ -66,6 +66,8 @@ export interface Instance extends Run {
   id: string;
   revision: string;
   traits: Traits;
+  /** The variables that it got from the shell that launched it. */
+  inheritedNames?: string[];
   /** Milliseconds since the epoch. */
   startedAt: number;
   /** Where its output starts in the log. */

@@ -4,8 +4,8 @@ import { localBackupVerify } from "../../../local/backup/verify.ts";
 import { createView, discardView, restoreView, verifyView } from "../../../views/local/backup.ts";
 import { type OutputFlags, run } from "../../run.ts";
 
-export function create(file: string, flags: OutputFlags): Promise<void> {
-  return run(flags, createView, (host) => localBackupCreate({ ...host, file }));
+export function create(file: string, flags: OutputFlags & { dropVariables?: boolean }): Promise<void> {
+  return run(flags, createView, (host) => localBackupCreate({ ...flags, ...host, file }));
 }
 
 export function verify(file: string, flags: OutputFlags): Promise<void> {

@@ -1,0 +1,48 @@
+import { environmentOf } from "../../process/inspect.ts";
+import { MARKER } from "../../process/tree.ts";
+import { type MemberDefinition, VARIABLE_NAME } from "../definition.ts";
+import { type Instance, occupied, type Slot } from "../state/journal.ts";
+
+// What a process gets from the shell that launches it, and not from the stack's files.
+
+/** By the name of a member or an agent. */
+export type Environments = ReadonlyMap<string, NodeJS.ProcessEnv>;
+
+/** These say which terminal, login or script runner a command came from, and differ between any two. */
+const INCIDENTAL = new RegExp(
+  `^(${[
+    "_.*|PWD|OLDPWD|SHLVL|SHELL.*|PS1|PROMPT_COMMAND|LANG|LANGUAGE|LS_COLORS|LESS.*|PAGER|EDITOR|MAIL|MOTD_SHOWN",
+    "TERM.*|COLOR.*|NO_COLOR|FORCE_COLOR|COLUMNS|LINES|TMUX.*|STY|ZELLIJ.*|WINDOW.*|DISPLAY|XAUTHORITY|GPG_TTY",
+    "(LC|SSH|SUDO|XDG|XPC|DBUS|WAYLAND|GNOME|KONSOLE|VTE|ITERM|KITTY|WEZTERM|ALACRITTY|GHOSTTY|WT|WSL|VSCODE)_.*",
+    "GIT_ASKPASS|npm_.*|PNPM_SCRIPT_SRC_DIR|INIT_CWD|NODE|STACKWRIGHT_.*",
+  ].join("|")})$`,
+);
+
+/** The variables that a launch may depend on and that its definition does not give. */
+export function inheritedNames(inherited: NodeJS.ProcessEnv, { env }: MemberDefinition): string[] {
+  return Object.keys(inherited).filter(
+    (name) => VARIABLE_NAME.test(name) && !INCIDENTAL.test(name) && !Object.hasOwn(env, name),
+  );
+}
+
+/** A live waiter still has the environment that its instance was launched with. Only Linux shows it. */
+export function launchedWith({ id, waiter }: Instance): NodeJS.ProcessEnv | undefined {
+  const env = environmentOf(waiter.pid);
+  return env?.[MARKER] === id ? env : undefined;
+}
+
+export function liveEnvironments(slots: Slot[]): Environments {
+  return new Map(
+    occupied(slots).flatMap(({ name, instance }) => {
+      const env = launchedWith(instance);
+      return env ? [[name, env] as const] : [];
+    }),
+  );
+}
+
+export function inheriting(members: MemberDefinition[], environments: Environments): MemberDefinition[] {
+  return members.map((member) => ({
+    ...member,
+    inherited: environments.get(member.name) ?? member.inherited,
+  }));
+}

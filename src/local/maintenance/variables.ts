@@ -1,0 +1,35 @@
+import { groupBy } from "../../core/data.ts";
+import { refused } from "../../core/errors.ts";
+import { advise, type Command, type Finding } from "../../core/finding.ts";
+import type { Environments } from "../lifecycle/inheritance.ts";
+import type { Cut } from "./journal.ts";
+
+export interface VariableOptions {
+  /** Starts members even without variables that they had from the shell that launched them. */
+  dropVariables?: boolean;
+}
+
+/** What a cut's processes inherited, and would not have if this command started them again. */
+export function missingVariables(cut: Cut, carried?: Environments): Finding | undefined {
+  const lacking = [...cut.members, ...cut.agents].flatMap(({ name, inheritedNames = [] }) => {
+    const missing = inheritedNames.filter((variable) => process.env[variable] === undefined);
+    return carried?.has(name) || missing.length === 0 ? [] : { name, missing: missing.sort().join(", ") };
+  });
+  if (lacking.length === 0) return undefined;
+  return {
+    code: "VARIABLES_MISSING",
+    message: "The stack was started with variables that this shell does not have.",
+    evidence: [...groupBy(lacking, ({ missing }) => missing)].map(
+      ([missing, slots]) => `${slots.map(({ name }) => name).join(", ")}: ${missing}`,
+    ),
+    remedy: "Their values are written nowhere, so set them in the shell that resumes the stack.",
+  };
+}
+
+export function requireVariables(cut: Cut, carried: Environments, again: Command): void {
+  const finding = missingVariables(cut, carried);
+  if (!finding) return;
+  const words = "Set them and run the command again, or go on without them:";
+  const advice = advise(words, [...again, "--drop-variables"]);
+  throw refused(finding.code, finding.message, { evidence: finding.evidence, ...advice });
+}
