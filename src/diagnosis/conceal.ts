@@ -1,5 +1,5 @@
 import { isRecord, own } from "../core/data.ts";
-import { looksSecret, MASK } from "../core/mask.ts";
+import { looksSecret, MASK, namedSecrets } from "../core/mask.ts";
 import { callOf, type StaticScope } from "../template/evaluate.ts";
 import { listNameUses } from "../template/references.ts";
 import type { Json } from "../template/template.ts";
@@ -50,6 +50,13 @@ export function concealByName(value: Json, name: string): Json {
     ]);
     return Object.fromEntries(entries);
   }
-  const isSecret = looksSecret(name) && !ABOUT_SECRET.test(name) && !IN_THE_OPEN.test(name);
+  const isNamed = looksSecret(name) || isSecretVariable(name, String(value));
+  const isSecret = isNamed && !ABOUT_SECRET.test(name) && !IN_THE_OPEN.test(name);
   return isSecret && !POINTS_AT_SECRET.test(String(value)) && value !== null ? MASK : value;
+}
+
+/** Environment variables have spellings of their own, such as `DB_PASS` and `STRIPE_KEY`. */
+function isSecretVariable(path: string, value: string): boolean {
+  const variable = /(\w+)(\]\.Value)?$/.exec(path)?.[1] ?? "";
+  return namedSecrets([[variable, value]]).includes(value);
 }

@@ -99,6 +99,20 @@ test("secrets are masked on both sides, also where a parent passes one to a nest
   expect(JSON.stringify(result)).not.toMatch(/open-sesame|by-hand|written-in-plain/);
 });
 
+test("an environment variable with a secret's name is masked, also one that was added by hand", async () => {
+  const account = await useTroubledAccount();
+  const Properties = { Environment: { Variables: { DB_PASS: "written-in-plain", MODE: "slow" } } };
+  await account.given({ Resources: { Worker: { Type: "AWS::Lambda::Function", Properties } } });
+  const Variables = { DB_PASS: "by-hand-1", MODE: "fast", STRIPE_KEY: "by-hand-2" };
+  await account.changeByHand("Worker", "/Environment", { Variables });
+  const { differences } = (await account.drift()).resources[0];
+  expect(differences.map(({ expected, actual }) => [expected, actual])).toEqual([
+    ["****", "****"],
+    ["slow", "fast"],
+    [undefined, "****"],
+  ]);
+});
+
 test("the mend of a deleted resource names what refers to it, and warns of data that would go", async () => {
   const account = await useTroubledAccount();
   const Jobs = queue({ RedrivePolicy: { deadLetterTargetArn: arnOf("Letters") } });
