@@ -13,6 +13,7 @@ import { own } from "../core/data.ts";
 import { resolveStatic } from "../template/evaluate.ts";
 import type { Resource } from "../template/template.ts";
 import { effectiveDeletionPolicy, getsSnapshot, isRetaining, typeFacts } from "../template/type-facts.ts";
+import { findDoubts } from "./nested-guesses.ts";
 import { isInPlace } from "./stack-tree.ts";
 
 /** A resource that holds data, which an operation would or might delete. */
@@ -30,6 +31,21 @@ const matters = (resourceType: string) => resourceType === NESTED_STACK || typeF
 
 /** What executing a change set would lose, nested stacks included. It makes no call unless something is at risk. */
 export async function lossesOfChangeSet(aws: Aws, changeSet: ChangeSet): Promise<DataLoss[]> {
+  const [stated, doubted] = await Promise.all([statedLosses(aws, changeSet), doubtedLosses(aws, changeSet)]);
+  return [...stated, ...doubted].filter(
+    (loss, index, all) => all.findIndex(({ path }) => path === loss.path) === index,
+  );
+}
+
+async function doubtedLosses(aws: Aws, changeSet: ChangeSet): Promise<DataLoss[]> {
+  const losses = (await findDoubts(aws, changeSet)).map(async ({ stackId, path, logicalIds }) => {
+    const stack = await findUndeleted(aws, stackId);
+    return stack ? lossesWithin(aws, stack, path, "unknown", logicalIds) : [];
+  });
+  return (await Promise.all(losses)).flat();
+}
+
+async function statedLosses(aws: Aws, changeSet: ChangeSet): Promise<DataLoss[]> {
   const losses = realChanges(changeSet)
     .filter((change) => matters(change.resourceType))
     .map((change) => lossesOfChange(aws, changeSet, change));
@@ -45,9 +61,10 @@ async function lossesWithin(
   stack: LiveStack,
   path: string,
   how: DataLoss["how"],
+  only?: string[],
 ): Promise<DataLoss[]> {
   const atRisk = (await listResources(aws, stack.id)).filter(
-    (found) => matters(found.resourceType) && isInPlace(found),
+    (found) => matters(found.resourceType) && isInPlace(found) && (only?.includes(found.logicalId) ?? true),
   );
   if (atRisk.length === 0) return [];
   const deployed = await readDeployedTemplate(aws, stack.id, stack.parameters);
@@ -65,7 +82,7 @@ async function lossesWithin(
 async function lossesOfChange(aws: Aws, changeSet: ChangeSet, change: ResourceChange): Promise<DataLoss[]> {
   const { path, resourceType, physicalId, action } = change;
   if (action !== "Remove" && !mayReplace(change)) {
-    if (change.nested) return lossesOfChangeSet(aws, change.nested);
+    if (change.nested) return statedLosses(aws, change.nested);
     // A change set made without its nested stacks says nothing of what happens inside them.
     const isOpaque = action === "Dynamic" || (action === "Modify" && resourceType === NESTED_STACK);
     if (!isOpaque || !physicalId) return [];

@@ -63,6 +63,12 @@ export function realChanges({ changes }: ChangeSet): ResourceChange[] {
   const idle = new Set(changes.filter((change) => change.nested?.state === "empty").map((c) => c.logicalId));
   const isNoise = ({ source, causedBy = "" }: ChangeDetail) =>
     source === "Automatic" || (source === "ResourceAttribute" && idle.has(causedBy.split(".")[0] ?? ""));
+  // An empty plan proves nothing of a stack whose parameters follow a change, nor of the stacks that read it.
+  const findStirred = () =>
+    changes.find(
+      (c) => idle.has(c.logicalId) && c.details.some((d) => d.source?.startsWith("Resource") && !isNoise(d)),
+    );
+  for (let stirred = findStirred(); stirred; stirred = findStirred()) idle.delete(stirred.logicalId);
   return changes.filter((change) => {
     const isExplained = change.nested ? idle.has(change.logicalId) : change.details.some((d) => d.causedBy);
     return !(change.action === "Modify" && isExplained && change.details.every(isNoise));
