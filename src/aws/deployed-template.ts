@@ -1,8 +1,9 @@
 import type { StaticScope } from "../template/evaluate.ts";
 import { parseLiveTemplate } from "../template/parse.ts";
-import type { Template } from "../template/template.ts";
+import { resourcesOf, type Template } from "../template/template.ts";
 import { parseArn, stackNameOf } from "./arn.ts";
 import type { Aws } from "./client/connection.ts";
+import { NESTED_STACK } from "./stack-status.ts";
 import { getTemplateBody, type LiveParameter } from "./stacks.ts";
 
 /** A template that CloudFormation holds, with what is needed to evaluate its conditions. */
@@ -35,3 +36,6 @@ export function scopeOf(template: Template, stackId: string, parameters: LivePar
     },
   };
 }
+
+export const nestedStacksOf = (template: Template) =>
+  [...resourcesOf(template)].filter(([, { Type }]) => Type === NESTED_STACK);

@@ -2,14 +2,19 @@ import { isRecord, own } from "../core/data.ts";
 import { looksSecret, MASK, namedSecrets } from "../core/mask.ts";
 import { callOf, type StaticScope } from "../template/evaluate.ts";
 import { listNameUses } from "../template/references.ts";
-import type { Json } from "../template/template.ts";
-import { isNoEcho, resolvesSecret } from "./secrets.ts";
+import type { Json, Parameter } from "../template/template.ts";
 
 // The masker knows secrets by their values. These know them by where they stand in a template.
 
+export const isNoEcho = (parameter: Parameter | undefined) =>
+  String(parameter?.NoEcho).toLowerCase() === "true";
+
 /** Whether what AWS makes of this piece of a template holds a `NoEcho` parameter or a stored secret. */
-export function bearsSecret(value: Json | undefined, { template, parameters }: StaticScope): boolean {
-  if (resolvesSecret(value)) return true;
+export const bearsSecret = (value: Json | undefined, scope: StaticScope) =>
+  /\{\{resolve:(secretsmanager|ssm-secure)/.test(JSON.stringify(value ?? null)) ||
+  usesSecretParameter(value, scope);
+
+export function usesSecretParameter(value: unknown, { template, parameters }: StaticScope): boolean {
   return listNameUses(value, ["", ""]).some(
     ({ kind, name }) =>
       kind !== "Condition" && (isNoEcho(own(template.Parameters, name)) || own(parameters, name) === MASK),

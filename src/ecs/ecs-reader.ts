@@ -20,6 +20,7 @@ import { batches, groupBy } from "../core/data.ts";
 import type { Finding } from "../core/finding.ts";
 import type { Masker } from "../core/mask.ts";
 import { Access } from "./access.ts";
+import { namedValuesOf } from "./container-values.ts";
 
 export interface ServiceAddress {
   arn: string;
@@ -109,9 +110,8 @@ export class EcsReader {
         this.#client.send(command),
       );
       if (reply?.taskDefinition) this.#definitions.set(arn, reply.taskDefinition);
-      // An application may log its environment, which can hold secrets that we were never given.
-      for (const { environment = [] } of reply?.taskDefinition?.containerDefinitions ?? [])
-        this.#masker.addVariables(environment.map(({ name = "", value = "" }) => [name, value]));
+      // An application may log its environment or command, which can hold secrets that we were never given.
+      this.#masker.addVariables(reply?.taskDefinition?.containerDefinitions?.flatMap(namedValuesOf) ?? []);
     }
     return this.#definitions.get(arn);
   }

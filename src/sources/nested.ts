@@ -1,10 +1,6 @@
-import { NESTED_STACK } from "../aws/stack-status.ts";
 import { isRecord } from "../core/data.ts";
-import { type Resource, resourcesOf, type Template } from "../template/template.ts";
+import type { Resource, Template } from "../template/template.ts";
 import type { DeployInput } from "./deploy-input.ts";
-
-export const nestedStacksOf = (template: Template) =>
-  [...resourcesOf(template)].filter(([, { Type }]) => Type === NESTED_STACK);
 
 /** A nested stack's template, when its address ends in a hash of it whatever the parameters are. */
 export function addressedTemplate(

@@ -194,3 +194,57 @@ test("what a change set hides may be replaced, so DeletionPolicy alone keeps not
     "Data/Orders",
   ]);
 });
+
+const FROM_PARENT = { Key: { Type: "String" } };
+const keyedTable = (rest) => ({ ...table(), Properties: { TableName: { Ref: "Key" } }, ...rest });
+const setting = (Value) => ({ Type: "AWS::SSM::Parameter", Properties: { Type: "String", Value } });
+const given = (nested, Key) => ({ ...nested, Properties: { ...nested.Properties, Parameters: { Key } } });
+const SETTING = { "Fn::GetAtt": ["Setting", "Value"] };
+
+test("a nested stack's parameter that follows a change puts at risk only what it can replace or drop", async () => {
+  const aws = await useAccount();
+  const Inner = await aws.nested("inner", { Parameters: FROM_PARENT, Resources: { Carts: keyedTable() } });
+  const Data = await aws.nested("data", {
+    Parameters: FROM_PARENT,
+    Conditions: { IsOld: { "Fn::Equals": [{ Ref: "Key" }, "old"] } },
+    Resources: {
+      Orders: keyedTable(),
+      Legacy: table("legacy", { Condition: "IsOld" }),
+      Tagged: { Type: "AWS::S3::Bucket", Properties: { Tags: [{ Key: "a", Value: { Ref: "Key" } }] } },
+      Inner: given(Inner, { "Fn::Sub": "carts-${Key}" }),
+    },
+  });
+  const app = (value, rest) => stackOf({ Setting: setting(value), Data: given(Data, SETTING), ...rest });
+  await aws.deploy(app("old"));
+  expect((await aws.deploy(app("old", { Extra: topic() }))).outcome).toBe("succeeded");
+  const refusal = await aws.deploy(app("new"));
+  expect(refusal).toMatchObject(REFUSED);
+  expect(refusal.unallowed.toSorted()).toEqual(["Data/Inner/Carts", "Data/Legacy", "Data/Orders"]);
+  expect((await aws.deploy(app("new"), { allowDataLoss: refusal.unallowed })).outcome).toBe("succeeded");
+});
+
+test("a change that passes through nested stacks' outputs puts their readers at risk", async () => {
+  const aws = await useAccount();
+  const Outputs = { Key: { Value: { Ref: "Key" } } };
+  const relay = await aws.nested("relay", { Parameters: FROM_PARENT, ...stackOf({}), Outputs });
+  const data = await aws.nested("data", { Parameters: FROM_PARENT, Resources: { Orders: keyedTable() } });
+  const outputOf = (logicalId) => ({ "Fn::GetAtt": [logicalId, "Outputs.Key"] });
+  const app = (value) =>
+    stackOf({
+      Setting: setting(value),
+      Second: given(relay, outputOf("Third")),
+      Third: given(relay, SETTING),
+      Data: given(data, outputOf("Second")),
+      Files: { Type: "AWS::S3::Bucket", Properties: { BucketName: outputOf("Second") } },
+    });
+  await aws.deploy(app("old"));
+  expect((await aws.deploy(app("new"))).unallowed.toSorted()).toEqual(["Data/Orders", "Files"]);
+});
+
+test("requireApproval holds for a reviewed change set too", async () => {
+  const aws = await useAccount();
+  const { changeSetId } = await aws.deploy(stackOf({}), { execute: false });
+  const options = { changeSet: changeSetId, requireApproval: "any-change" };
+  expect(await aws.call("deploy", options)).toMatchObject({ outcome: "refused", code: "APPROVAL_NEEDED" });
+  expect((await aws.call("deploy", { ...options, ask: async () => "y" })).outcome).toBe("succeeded");
+});

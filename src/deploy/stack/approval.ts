@@ -9,45 +9,51 @@ import { type Resource, resourcesOf } from "../../template/template.ts";
 import { requireConsent, YES } from "../consent.ts";
 import { isSecurityRelevant, type Plan, type PlannedChange } from "./plan-summary.ts";
 
+/** Those that are at hand. */
+export type Templates = Partial<Pick<DeployInput, "template" | "nestedTemplates">>;
+
 /** The CDK's `requireApproval`. `broadening` asks about every new or edited grant, even one that narrows. */
 export async function requireApproval(
   context: Context<never>,
-  input: DeployInput,
+  stackName: string,
   { changes }: Plan,
+  templates: Templates,
   level: ApprovalLevel = "never",
 ): Promise<void> {
-  const granting = changes.filter((change) => mayGrant(change, input));
+  const granting = changes.filter((change) => mayGrant(change, templates));
   if (level === "never" || (level === "broadening" && granting.length === 0)) return;
   const what = level === "broadening" ? "may widen permissions or network access" : "has changes";
   await requireConsent(context, {
     finding: {
       code: "APPROVAL_NEEDED",
-      message: `${input.stackName} ${what}, and requireApproval is ${level}.`,
+      message: `${stackName} ${what}, and requireApproval is ${level}.`,
       evidence: granting.map(({ action, path, resourceType }) => `${path} (${resourceType}): ${action}`),
     },
-    prompt: `Deploy ${input.stackName}? [y/N]`,
+    prompt: `Deploy ${stackName}? [y/N]`,
     accepts: YES,
     advice: advise("Review the plan, then approve it on a terminal or add: --require-approval never"),
   });
 }
 
-function mayGrant({ action, path, isSecurity }: PlannedChange, input: DeployInput): boolean {
-  return action === "add" ? holdsGrant(resourceAt(path, input), input) : action !== "remove" && isSecurity;
+function mayGrant({ action, path, isSecurity }: PlannedChange, templates: Templates): boolean {
+  return action === "add"
+    ? holdsGrant(resourceAt(path, templates), templates)
+    : action !== "remove" && isSecurity;
 }
 
 /** A plan lists nothing inside a new nested stack, and what cannot be seen may hold anything. */
-function holdsGrant(resource: Resource | undefined, input: DeployInput): boolean {
+function holdsGrant(resource: Resource | undefined, templates: Templates): boolean {
   if (!resource) return true;
   if (resource.Type !== NESTED_STACK)
     return isSecurityRelevant(resource.Type, Object.keys(resource.Properties ?? {}));
-  const nested = addressedTemplate(resource, input.nestedTemplates);
-  return !nested || [...resourcesOf(nested).values()].some((inner) => holdsGrant(inner, input));
+  const nested = addressedTemplate(resource, templates.nestedTemplates);
+  return !nested || [...resourcesOf(nested).values()].some((inner) => holdsGrant(inner, templates));
 }
 
-function resourceAt(path: string, { template, nestedTemplates }: DeployInput): Resource | undefined {
+function resourceAt(path: string, { template, nestedTemplates }: Templates): Resource | undefined {
   const [first = "", ...rest] = path.split("/");
   return rest.reduce(
     (parent, logicalId) => own(parent && addressedTemplate(parent, nestedTemplates)?.Resources, logicalId),
-    own(template.Resources, first),
+    own(template?.Resources, first),
   );
 }

@@ -9,6 +9,7 @@ import { invalid, refused } from "../../core/errors.ts";
 import { learnLiveSecrets } from "../../diagnosis/secrets.ts";
 import type { StackResult } from "../events.ts";
 import type { StackContext } from "../follow/follow.ts";
+import { requireApproval } from "./approval.ts";
 import { executeAndFollow, guardPlan, leftForReview, succeeded, unchanged } from "./execute.ts";
 import { requireDeployable } from "./guards.ts";
 import type { DeployPolicy } from "./policy.ts";
@@ -34,10 +35,12 @@ export async function deployChangeSet(
   const isEmpty = changeSet.state === "empty";
   const template = await learnLiveSecrets(context, stack, isEmpty ? undefined : id);
   const look = () => template && lookAtReleases(aws, { stackName: stackId, template });
-  if (isEmpty) return requireReleasesRunning(context, unchanged(context, stack, template), look(), policy);
+  if (isEmpty)
+    return requireReleasesRunning(context, await unchanged(context, stack, template), look(), policy);
   const plan = await presentPlan(context, changeSet, { stack, template }, policy);
   if (policy.goal !== "execute") return leftForReview(aws, changeSet, plan);
   await guardPlan(context, stackName, plan, policy);
+  await requireApproval(context, stackName, plan, { template }, policy.requireApproval);
   const suspects = look();
   const result = await succeeded(context, await executeAndFollow(context, changeSet, policy), template);
   return requireReleasesRunning(context, result, suspects, policy);

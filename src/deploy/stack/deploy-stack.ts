@@ -12,12 +12,11 @@ import { isResourceEnabled } from "../../template/evaluate.ts";
 import type { StackResult } from "../events.ts";
 import type { StackContext } from "../follow/follow.ts";
 import { waitUntilSettled } from "../follow/settle.ts";
-import { requireApproval } from "./approval.ts";
 import { carryOut, unchanged } from "./execute.ts";
 import { deleteFailedShell, isFailedShell, rethrowAfterDeletion } from "./failed-shell.ts";
 import { requireDeployable } from "./guards.ts";
 import { parametersToSend, unknownParameters } from "./parameters.ts";
-import { type Plan, plannedCreation } from "./plan-summary.ts";
+import { plannedCreation } from "./plan-summary.ts";
 import type { DeployPolicy } from "./policy.ts";
 import { rethrowForeseen } from "./present-plan.ts";
 import { changeProtection } from "./protection.ts";
@@ -80,9 +79,13 @@ function throughChangeSet(
   deployed?: Deployed,
 ): Promise<StackResult> {
   const basis = deployed?.stack;
-  const known = { ...deployed, template: input.template, settings: request };
+  const known = {
+    ...deployed,
+    template: input.template,
+    nestedTemplates: input.nestedTemplates,
+    settings: request,
+  };
   const token = tokenWithReceipt(input.body);
-  const approve = (plan: Plan) => requireApproval(context, input, plan, policy.requireApproval);
   const review = (isShallow: boolean) =>
     reviewChangeSet(
       context.aws,
@@ -90,7 +93,7 @@ function throughChangeSet(
       async (changeSet, keep) =>
         basis && changesNothing(changeSet, input, deployed)
           ? unchanged(context, basis, input.template)
-          : carryOut(context, changeSet, keep, known, { ...policy, token }, approve),
+          : carryOut(context, changeSet, keep, known, { ...policy, token }),
     );
   // A create plans no nested stack anyway, and a repair has journaled the name of its one change set.
   const reviewed =

@@ -15,6 +15,7 @@ import type { StackReport, StackResult } from "../events.ts";
 import { conclude } from "../follow/conclude.ts";
 import { followMarked, type StackContext, whileStackRuns } from "../follow/follow.ts";
 import type { ExecutionOptions } from "../options.ts";
+import { requireApproval, type Templates } from "./approval.ts";
 import { type Plan, plannedChanges } from "./plan-summary.ts";
 import type { DeployPolicy } from "./policy.ts";
 import { presentPlan } from "./present-plan.ts";
@@ -24,16 +25,15 @@ export async function carryOut(
   context: StackContext,
   changeSet: ChangeSet,
   keep: () => void,
-  known: KnownStack,
+  known: KnownStack & Templates,
   policy: DeployPolicy,
-  approve?: (plan: Plan) => Promise<void>,
 ): Promise<StackResult> {
   const stack = changeSet.stackName;
   const plan = await presentPlan(context, changeSet, known, policy);
   if (policy.goal === "plan") return { outcome: "succeeded", stack, plan };
   if (policy.goal === "execute") {
     await guardPlan(context, stack, plan, policy);
-    await approve?.(plan);
+    await requireApproval(context, stack, plan, known, policy.requireApproval);
   }
   await policy.repair?.beforeExecute();
   context.aws.signal.throwIfAborted();
@@ -49,13 +49,23 @@ export async function carryOut(
 }
 
 /** A stack that stopped halfway is not as its template says, even when CloudFormation finds nothing to do. */
-export function unchanged({ aws, masker }: StackContext, stack: LiveStack, template?: Template): StackResult {
+export async function unchanged(
+  context: StackContext,
+  stack: LiveStack,
+  template?: Template,
+): Promise<StackResult> {
   const { name, id, status } = stack;
   if (isPaused(status)) {
     const message = `${name} is ${status}, and CloudFormation finds nothing in this deploy that would mend that.`;
-    throw refused("STACK_STUCK", message, wayOutOf(aws, name, status));
+    throw refused("STACK_STUCK", message, wayOutOf(context.aws, name, status));
   }
-  return { outcome: "unchanged", stack: name, stackId: id, status, ...safeOutputs(masker, stack, template) };
+  return {
+    outcome: "unchanged",
+    stack: name,
+    stackId: id,
+    status,
+    ...(await safeOutputs(context, stack, template)),
+  };
 }
 
 export function leftForReview(aws: Aws, { id, stackName }: ChangeSet, plan: Plan): StackResult {
@@ -100,7 +110,7 @@ export function succeeded(
   report: StackReport,
   template?: Template,
 ): Promise<StackResult> {
-  const { aws, masker } = context;
+  const { aws } = context;
   return whileStackRuns(context, report.stack, async () => {
     // The stack's description can trail its events, and would then still hold the old outputs.
     const pace = {
@@ -113,6 +123,6 @@ export function succeeded(
       const now = await findStack(aws, report.stackId);
       return now?.status === report.status || (now?.updatedAt ?? "") > report.endedAt ? now : undefined;
     });
-    return { outcome: "succeeded", ...report, ...(stack && safeOutputs(masker, stack, template)) };
+    return { outcome: "succeeded", ...report, ...(stack && (await safeOutputs(context, stack, template))) };
   });
 }

@@ -11,6 +11,7 @@ import { foresee, refusalFor } from "../../diagnosis/plan/foresee.ts";
 import { plannedSettings } from "../../diagnosis/plan/setting-changes.ts";
 import { type KnownStack, readStackChanges } from "../../diagnosis/plan/stack-changes.ts";
 import { explainUnknownTypes } from "../../diagnosis/plan/unknown-types.ts";
+import { learnContainerSecrets } from "../../diagnosis/secrets.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import type { Template } from "../../template/template.ts";
 import type { StackContext } from "../follow/follow.ts";
@@ -20,13 +21,16 @@ import type { DeployPolicy } from "./policy.ts";
 
 /** Shows what a change set does, and refuses when it is certain to fail. One left for review is only warned of. */
 export async function presentPlan(
-  { aws, emit }: StackContext,
+  { aws, emit, masker }: StackContext,
   changeSet: ChangeSet,
   known: KnownStack,
   policy: DeployPolicy,
 ): Promise<Plan> {
   async function lookAhead() {
     const stacks = await readStackChanges(aws, changeSet, known);
+    // A rollback runs the old containers, and a nested stack may inherit a secret without calling it one.
+    for (const scope of stacks.flatMap(({ before, after }) => [before ?? [], after].flat()))
+      learnContainerSecrets(masker, scope);
     const sourceFlags = sourceFlagsOf(policy, stacks[0].after.template, known.stack);
     const foresight = await foresee(
       {

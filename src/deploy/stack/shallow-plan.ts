@@ -1,5 +1,5 @@
+import { nestedStacksOf } from "../../aws/deployed-template.ts";
 import { StackwrightError } from "../../core/errors.ts";
-import { nestedStacksOf } from "../../sources/nested.ts";
 import type { Template } from "../../template/template.ts";
 import type { StackContext } from "../follow/follow.ts";
 import type { DeployPolicy } from "./policy.ts";

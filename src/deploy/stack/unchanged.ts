@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { type ChangeSet, realChanges } from "../../aws/change-sets/change-set.ts";
+import { nestedStacksOf } from "../../aws/deployed-template.ts";
 import type { ResourceEvent } from "../../aws/events/resource-event.ts";
 import { isStable } from "../../aws/stack-status.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
 import { MASK } from "../../core/mask.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
-import { addressedTemplate, nestedStacksOf } from "../../sources/nested.ts";
+import { addressedTemplate } from "../../sources/nested.ts";
 import { parseLiveTemplate } from "../../template/parse.ts";
 import type { Template } from "../../template/template.ts";
 import { isReceiptFor, needsReceipt } from "./receipt.ts";

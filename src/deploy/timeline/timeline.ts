@@ -8,7 +8,7 @@ import { groupBy, own } from "../../core/data.ts";
 import { invalid } from "../../core/errors.ts";
 import type { NoticeEvent } from "../../core/operation.ts";
 import { OperationTracker } from "../../diagnosis/operation-summary.ts";
-import { learnLiveSecrets } from "../../diagnosis/secrets.ts";
+import { learnLiveSecrets, learnOwnSecrets } from "../../diagnosis/secrets.ts";
 import type { EcsEvent } from "../../ecs/events.ts";
 import { readServiceMessage } from "../../ecs/service-events.ts";
 import { isServiceEvent } from "../../ecs/service-update.ts";
@@ -91,7 +91,7 @@ function nestedTemplates(context: StackContext, events: ResourceEvent[]) {
   return Promise.all(
     [...stackIds].map(async (stackId) => {
       const stack = await findStack(context.aws, stackId);
-      return [stackId, stack && (await learnLiveSecrets(context, stack))] as const;
+      return [stackId, stack && (await learnOwnSecrets(context, stack))] as const;
     }),
   );
 }

@@ -1,11 +1,12 @@
 import { dirname, resolve } from "node:path";
 import type { FileAsset } from "@aws-cdk/cloud-assembly-schema";
 import { childPath } from "../../aws/change-sets/change-set.ts";
+import { nestedStacksOf } from "../../aws/deployed-template.ts";
 import { readText } from "../../core/read-text.ts";
 import { parseTemplate } from "../../template/parse.ts";
 import { MAX_LENGTH } from "../../template/syntax.ts";
 import { resourcesOf, type Template } from "../../template/template.ts";
-import { addressedTemplate, nestedStacksOf } from "../nested.ts";
+import { addressedTemplate } from "../nested.ts";
 import type { TemplateSource } from "../template-file.ts";
 import { assetManifestsOf, readingAssembly, type StackArtifact } from "./assembly.ts";
 import { shortConstructPath, writtenConstructPath } from "./construct-path.ts";
