@@ -97,7 +97,7 @@ export function createMasker(): Masker {
 }
 
 /** Services echo a value inside JSON, in a URL, encoded or a line at a time. */
-function spellingsOf(secret: string): string[] {
+export function spellingsOf(secret: string): string[] {
   const bytes = Buffer.from(secret);
   const lines = secret.split(/\r?\n/).filter((line) => line.length >= DISTINCTIVE_LENGTH);
   const encoded = [encodeURIComponent(bytes.toString()), bytes.toString("base64")];

@@ -34,17 +34,21 @@ async function crash(stack, name) {
 }
 
 test("a secret stays masked once its shell and its env file have gone, and is written nowhere", async () => {
-  const stack = newDataStack((sleep) => ({ members: { a: saying("x$SHOP_TOKEN $DB_PASS", sleep("a")) } }), {
-    files: { ".env": "DB_PASS=swördfish" },
-  });
+  const encoded = '$(printf %s "$SHOP_TOKEN" | base64)';
+  const stack = newDataStack(
+    (sleep) => ({ members: { a: saying(`x$SHOP_TOKEN $DB_PASS ${encoded}`, sleep("a")) } }),
+    {
+      files: { ".env": "DB_PASS=swördfish" },
+    },
+  );
   useShell({ SHOP_TOKEN: SECRET });
   await stack.up();
   useShell();
   writeFiles(stack.root, { ".env": "DB_PASS=another" });
-  expect(await stack.logs()).toEqual(["<x**** ****>"]);
+  expect(await stack.logs()).toEqual(["<x**** **** ****>"]);
   await stack.down();
   await stack.release();
-  expect(await stack.logs()).toEqual(["<x**** ****>"]);
+  expect(await stack.logs()).toEqual(["<x**** **** ****>"]);
   expect(readFileSync(join(stack.user, "stackwright/spaces/shop/fingerprints"), "utf8")).toMatch(
     /^[\da-f\s]+$/,
   );

@@ -98,7 +98,7 @@ async function prepare(
       id,
       revision,
       traits,
-      inheritedNames: inheritedNames(inherited, definition),
+      inheritedNames: inheritedNames(inherited, definition).join(" "),
     };
     return { slot, gate, record };
   } catch (error) {

@@ -2,6 +2,7 @@ import { appendFileSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { groupBy } from "../../core/data.ts";
 import { sha256 } from "../../core/digest.ts";
+import { spellingsOf } from "../../core/mask.ts";
 import { makePrivateFolder, unwritable } from "../../journal/durable.ts";
 import { ifVisible } from "../../process/table.ts";
 import type { Stack } from "../state/evidence.ts";
@@ -26,9 +27,12 @@ const digestOf = (text: string) => sha256(`stackwright ${text}`).slice(0, 8);
 const pathOf = ({ site, journal }: Stack) => join(site.spacesFolder, journal.space, "fingerprints");
 const recordedLines = (stack: Stack) => ifVisible(() => readFileSync(pathOf(stack), "utf8"))?.split("\n");
 
-/** One for each line of a secret, because a log may be shown from any line on. */
+/** One for each spelling and line of a secret, because a log may be shown from any line on. */
 function linesFor(secrets: string[]): Set<string> {
-  const parts = secrets.flatMap((secret) => secret.split("\n")).map((part) => part.trim());
+  const parts = secrets
+    .flatMap(spellingsOf)
+    .flatMap((spelling) => spelling.split("\n"))
+    .map((part) => part.trim());
   const lines = parts
     .filter((part) => part.length >= ANCHOR_LENGTH)
     .map((part) => {

@@ -42,8 +42,8 @@ export interface Cut {
 export interface Preserved {
   name: string;
   revision: string;
-  /** The variables that it got from the shell that launched it. */
-  inheritedNames?: string[];
+  /** As its instance had them. */
+  inheritedNames?: string;
   /** It needed SIGKILL, so its data is as after a crash. */
   forced: boolean;
 }
@@ -79,7 +79,7 @@ const ownPath = where<string>(
   (value) => typeof value === "string" && /\.stackwright-\w+$/.test(value),
 );
 const preserved = list(
-  record<Preserved>({ name: text, revision: text, inheritedNames: optional(list(text)), forced: flag }),
+  record<Preserved>({ name: text, revision: text, inheritedNames: optional(text), forced: flag }),
 );
 const restore = record<Restore>({
   id: text,

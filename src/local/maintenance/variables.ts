@@ -11,8 +11,8 @@ export interface VariableOptions {
 
 /** What a cut's processes inherited, and would not have if this command started them again. */
 export function missingVariables(cut: Cut, carried?: Environments): Finding | undefined {
-  const lacking = [...cut.members, ...cut.agents].flatMap(({ name, inheritedNames = [] }) => {
-    const missing = inheritedNames.filter((variable) => process.env[variable] === undefined);
+  const lacking = [...cut.members, ...cut.agents].flatMap(({ name, inheritedNames }) => {
+    const missing = inheritedNames?.match(/\S+/g)?.filter((variable) => !(variable in process.env)) ?? [];
     return carried?.has(name) || missing.length === 0 ? [] : { name, missing: missing.sort().join(", ") };
   });
   if (lacking.length === 0) return undefined;

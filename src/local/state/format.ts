@@ -67,7 +67,7 @@ const instance = record<Instance>({
   id: name,
   revision: text,
   traits,
-  inheritedNames: optional(list(text)),
+  inheritedNames: optional(text),
   startedAt: count,
   logOffset: count,
   ready: flag,

@@ -66,8 +66,8 @@ export interface Instance extends Run {
   id: string;
   revision: string;
   traits: Traits;
-  /** The variables that it got from the shell that launched it. */
-  inheritedNames?: string[];
+  /** The variables that it got from the shell that launched it, between spaces: a list is slow to check. */
+  inheritedNames?: string;
   /** Milliseconds since the epoch. */
   startedAt: number;
   /** Where its output starts in the log. */
