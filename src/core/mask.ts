@@ -36,8 +36,8 @@ const SHORTEST_SECRET = 3;
 export interface Masker {
   /** Masks this value from now on. */
   add(secret: string): void;
-  /** Says that the variable of this name holds a secret, whatever it is called. */
-  addVariableName(name: string): void;
+  /** Says that the variable of this name holds secrets, whatever it is called, and how to find them in its value. */
+  addVariableName(name: string, secretsIn: (value: string) => string[]): void;
   /** Masks from now on the values of those variables that hold a secret. */
   addVariables(variables: Array<[name: string, value: string]>): void;
   /** Names text that is public, such as a stack's name. It stays whole, or suggested commands would not run. */
@@ -65,7 +65,7 @@ export function namedSecrets(variables: Iterable<[string, string | undefined]>):
 
 export function createMasker(): Masker {
   const secrets = new Set<string>();
-  const secretNames = new Set<string>();
+  const finders = new Map<string, Array<(value: string) => string[]>>();
   const spared = new Set<string>();
 
   function add(secret: string): void {
@@ -85,9 +85,10 @@ export function createMasker(): Masker {
 
   return {
     add,
-    addVariableName: (name) => secretNames.add(name),
+    addVariableName: (name, secretsIn) => finders.set(name, [...(finders.get(name) ?? []), secretsIn]),
     addVariables(variables) {
-      for (const [name, value] of variables) if (secretNames.has(name)) add(value);
+      for (const [name, value] of variables)
+        for (const secretsIn of finders.get(name) ?? []) secretsIn(value).forEach(add);
       // A name is only a hint, and settings such as MAX_TOKENS=100 are short.
       for (const secret of namedSecrets(variables)) if (isDistinctive(secret)) add(secret);
     },

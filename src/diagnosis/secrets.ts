@@ -9,9 +9,8 @@ import { parseLiveTemplate } from "../template/parse.ts";
 import { listNameUses } from "../template/references.ts";
 import { type Json, resourcesOf, type Template } from "../template/template.ts";
 import { bearsSecret, isNoEcho, usesSecretParameter } from "./conceal.ts";
+import { secretsIn } from "./embedded-secrets.ts";
 import { readStackTree } from "./stack-tree.ts";
-
-export { isNoEcho };
 
 type Learner = Pick<Context<never>, "aws" | "masker">;
 
@@ -32,28 +31,33 @@ export function learnSecrets(masker: Masker, template: Template, given?: Record<
 export function learnContainerSecrets(masker: Masker, scope: StaticScope): void {
   for (const { Type, Properties } of resourcesOf(scope.template).values()) {
     if (Type !== "AWS::ECS::TaskDefinition") continue;
-    for (const name of secretPlaces(scope, Properties?.ContainerDefinitions)) masker.addVariableName(name);
+    for (const [name, source] of secretPlaces(scope, Properties?.ContainerDefinitions))
+      masker.addVariableName(name, (value) => secretsIn(value, source, scope));
   }
 }
 
-function secretPlaces(scope: StaticScope, value: Json | undefined): string[] {
+type Place<Key> = [key: Key, source: Json | undefined];
+
+function secretPlaces(scope: StaticScope, value: Json | undefined): Array<Place<string>> {
   if (typeof value !== "object" || value === null) return [];
   const within = Object.values(value).flatMap((inner) => secretPlaces(scope, inner));
   if (!isRecord(value)) return within;
-  if (typeof value.Name === "string" && bearsSecret(value.Value, scope)) return [value.Name];
+  if (typeof value.Name === "string" && bearsSecret(value.Value, scope)) return [[value.Name, value.Value]];
   const name = resolveStatic(value.Name, scope);
   const container = typeof name === "string" ? name : undefined;
   const words = (["EntryPoint", "Command"] as const).flatMap((property) =>
-    secretPositions(scope, value[property]).map((index) => commandWordName(container, property, index)),
+    secretPositions(scope, value[property]).map(
+      ([index, source]): Place<string> => [commandWordName(container, property, index), source],
+    ),
   );
   return [...within, ...words];
 }
 
-function secretPositions(scope: StaticScope, words: Json | undefined): number[] {
+function secretPositions(scope: StaticScope, words: Json | undefined): Array<Place<number>> {
   const arms = isRecord(words) ? words["Fn::If"] : undefined;
   if (Array.isArray(arms)) return arms.flatMap((arm) => secretPositions(scope, arm));
   const present = Array.isArray(words) ? words.filter((word) => resolveStatic(word, scope) !== null) : [];
-  return present.flatMap((word, index) => (bearsSecret(word, scope) ? index : []));
+  return present.flatMap((word, index) => (bearsSecret(word, scope) ? [[index, word]] : []));
 }
 
 /** Reads the template of a stack or change set that is not ours, and those nested in it, for their secrets. */
@@ -104,8 +108,9 @@ export function learnFromOutputs(
   template: Template,
   parameters: StaticScope["parameters"] = {},
 ): void {
-  for (const { key, value } of stack.outputs)
-    if (revealsSecret({ template, parameters }, key)) masker.add(value);
+  const scope = { template, parameters };
+  for (const { key, value } of stack.outputs.filter(({ key }) => revealsSecret(scope, key)))
+    secretsIn(value, own(template.Outputs, key)?.Value, scope).forEach(masker.add);
 }
 
 /** An output that holds a secret is only named. With a mask in it, it would pass for a value that works. */

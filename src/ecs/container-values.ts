@@ -11,9 +11,6 @@ export const commandWordName = (
   index: number,
 ) => `${sha256(container ?? "")} ${property}[${index}]`;
 
-/** Of `--key=value`, an application may log the value alone. */
-const withoutFlag = (word: string) => word.replace(/^--?[\w.-]+=/, "");
-
 /** What an application is given and so may log, under the names by which the masker knows the secret ones. */
 export function namedValuesOf({
   name,
@@ -23,12 +20,8 @@ export function namedValuesOf({
 }: ContainerDefinition) {
   type Named = [name: string, value: string];
   const wordsOf = (container: string | undefined) => [
-    ...entryPoint
-      .map(withoutFlag)
-      .map((word, index): Named => [commandWordName(container, "EntryPoint", index), word]),
-    ...command
-      .map(withoutFlag)
-      .map((word, index): Named => [commandWordName(container, "Command", index), word]),
+    ...entryPoint.map((word, index): Named => [commandWordName(container, "EntryPoint", index), word]),
+    ...command.map((word, index): Named => [commandWordName(container, "Command", index), word]),
   ];
   return [
     ...environment.map(({ name = "", value = "" }): Named => [name, value]),

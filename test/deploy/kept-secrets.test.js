@@ -36,6 +36,11 @@ test("a secret that a nested stack hands back is withheld, and its other outputs
 test.each([
   ["a command", false, { Name: "token-api", Command: ["gunicorn", { Ref: "AWS::NoValue" }, PHRASE] }],
   ["a flag", false, { EntryPoint: ["gunicorn", { "Fn::Sub": "--greeting=${Phrase}" }] }],
+  [
+    "a longer variable",
+    false,
+    { Environment: [{ Name: "PEER", Value: { "Fn::Sub": "${AWS::Region};${Phrase};x" } }] },
+  ],
   ["a nested stack's variable", true, { Environment: [{ Name: "GREETING", Value: PHRASE }] }],
 ])("a secret in %s is masked in the container's log", async (_, isNested, container) => {
   const images = { [BAD]: { exitCode: 1, logs: [`gunicorn saw ${KEPT}`] } };

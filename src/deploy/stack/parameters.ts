@@ -5,7 +5,7 @@ import { invalid } from "../../core/errors.ts";
 import type { Finding } from "../../core/finding.ts";
 import { MASK } from "../../core/mask.ts";
 import { didYouMean } from "../../core/words.ts";
-import { isNoEcho } from "../../diagnosis/secrets.ts";
+import { isNoEcho } from "../../diagnosis/conceal.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import type { Template } from "../../template/template.ts";
 

@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from "node:crypto";
 import { isRecord } from "../../core/data.ts";
 import { createMasker, looksSecret, type Masker } from "../../core/mask.ts";
-import { isNoEcho } from "../../diagnosis/secrets.ts";
+import { isNoEcho } from "../../diagnosis/conceal.ts";
 import { editedBody, nodeAt, syntaxOf } from "../../template/edit.ts";
 import { parseLiveTemplate, readLiveDocument } from "../../template/parse.ts";
 import type { KeptText } from "./record.ts";

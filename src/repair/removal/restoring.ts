@@ -1,8 +1,8 @@
 import { scopeOf } from "../../aws/deployed-template.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
 import { own } from "../../core/data.ts";
+import { isNoEcho } from "../../diagnosis/conceal.ts";
 import { propertiesOf } from "../../diagnosis/plan/property-changes.ts";
-import { isNoEcho } from "../../diagnosis/secrets.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import type { StaticScope } from "../../template/evaluate.ts";
 import { typeFacts } from "../../template/type-facts.ts";
