@@ -65,6 +65,34 @@ test("a database that was deleted by hand gets no flip, no snapshot and no pause
   expect(aws.real("Db")).toBeDefined();
 });
 
+test("a target that Cloud Control alone calls gone is deleted only as a live one would be", async () => {
+  const database = (DeletionPolicy) => ({ Type: DB, DeletionPolicy, Properties: { Engine: "postgres" } });
+  const Reader = topic({ DisplayName: { Ref: "Read" } });
+  const Resources = { Bare: database("Delete"), Kept: database("Retain"), Read: database("Delete"), Reader };
+  const aws = await useRepairs({ Resources });
+  for (const logicalId of ["Bare", "Kept", "Read"]) await aws.deleteByHand(logicalId);
+  aws.setScenario({ deny: ["cloudformation:DetectStackResourceDrift"] });
+  const firstStep = ({ events }) => events.find(({ type }) => type === "repair-plan").steps[0].title;
+  expect(firstStep(await aws.recreate(["Bare"], { dryRun: true }))).toContain("Bare to Snapshot");
+  expect(firstStep(await aws.forget(["Bare"], { dryRun: true }))).toContain("Bare to Retain");
+  expect(firstStep(await aws.recreate(["Kept"], { dryRun: true }))).toMatch(/^Remove/);
+  expect(await aws.recreate(["Read", "Reader"])).toMatchObject({
+    code: "FLIP_DOOMED",
+    remedy: expect.stringContaining("DetectStackResourceDrift"),
+  });
+  expect((await aws.recreate(["Bare"], { startEmpty: true })).code).toBe("RECREATED");
+});
+
+test("a dead target that a rollback skipped, and detection so passes over, is proven gone by its failure", async () => {
+  const aws = await useRepairs(shop({ Db: { DeletionPolicy: "Delete" } }));
+  await aws.deleteByHand("Db");
+  const bigger = shop({ Db: { DeletionPolicy: "Delete" }, properties: { AllocatedStorage: "50" } });
+  await aws.deploy(bigger, { skipCheck: ["RESOURCE_DELETED"], allowDataLoss: ["Db"] });
+  expect((await aws.call("repairUnstick", { confirm: ["Db"] })).code).toBe("UNSTUCK");
+  const run = await aws.recreate(["Db"]);
+  expect([run.code, titles(run)[0]]).toEqual(["RECREATED", expect.stringMatching(/^Remove/)]);
+});
+
 test("a dead target that comes back to life before the removal is not deleted", async () => {
   const aws = await useRepairs(shop({ Db: { DeletionPolicy: "Delete" } }));
   await aws.deleteByHand("Db");

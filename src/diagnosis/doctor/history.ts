@@ -12,8 +12,8 @@ export interface LastOperation extends OperationSummary {
   events: ResourceEvent[];
 }
 
-/** A stack keeps its events for life, so the search for orphans stops here. */
-const MOST_EVENTS_SEARCHED = 3_000;
+/** A stack keeps its events for life, so a search of them stops here. */
+export const MOST_EVENTS_SEARCHED = 3_000;
 
 /** The newest operation. When that only carried a rollback on, the cause is that of the update before it. */
 export async function readLastOperation(aws: Aws, stackId: string): Promise<LastOperation | undefined> {

@@ -21,11 +21,14 @@ export function fateOf(
 ): Leaving {
   const { logicalId, resourceType, physicalId } = live;
   const leaving = { logicalId, resourceType, physicalId, isTarget };
-  if (existence.probes.get(logicalId)?.state === "absent") return { ...leaving, fate: "Dead" };
   const { deployed: policy = "whatever its condition chooses", gentlest } = removalPoliciesOf(
     deployed,
     logicalId,
   );
+  const probe = existence.probes.get(logicalId);
+  // Under a retaining policy the removal deletes nothing, so a probe that is wrong costs nothing.
+  if (probe?.state === "absent" || (probe?.missedBy === "probe" && isRetaining(policy)))
+    return { ...leaving, fate: "Dead" };
   const fate = repair === "forget" ? "Retain" : gentlest;
   const fits = policy === fate || (fate === "Retain" && isRetaining(policy));
   return { ...leaving, fate, flippedFrom: fits ? undefined : policy };

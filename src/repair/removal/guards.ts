@@ -104,7 +104,7 @@ export async function requireNoDataInside(aws: Aws, resources: Leaving[]): Promi
 interface DeadSet {
   body: string;
   stackName: string;
-  /** What is gone for certain, and what drift detection reports deleted though no probe can confirm it. */
+  /** What is gone for certain, and what only seems so. */
   dead: string[];
 }
 

@@ -23,7 +23,7 @@ import { fateOf } from "./fates.ts";
 import { doomedFlip, requireDeletable, requireExportsUnused, requireNoDataInside } from "./guards.ts";
 import { scopeAfter, sourceDigest } from "./restoring.ts";
 import { recordOf, type Survey } from "./survey.ts";
-import { idsOf } from "./templates.ts";
+import { flippedIds, idsOf } from "./templates.ts";
 
 type Repair = RemovalRecord["repair"];
 
@@ -122,7 +122,12 @@ async function guardRemoval({ context: { aws } }: Session, survey: Survey): Prom
     repair === "forget"
       ? await recreateAdvice(aws, stack, { paths: dead, dead })
       : advise(`Give ${dead.join(", ")} a new logical id, and a new name if it has one, and deploy.`);
-  const remedy = `Bring back what is gone first. ${advice.remedy}`;
+  const unproven = flippedIds({ resources }).filter((logicalId) => dead.includes(logicalId));
+  const proof =
+    unproven.length > 0
+      ? `What is proven gone needs no flip. For ${unproven.join(", ")} that takes both cloudformation:GetResource and DetectStackResourceDrift, so allow them if one is denied.\n`
+      : "";
+  const remedy = `${proof}Bring back what is gone first. ${advice.remedy}`;
   throw new StackwrightError("refused", { ...doomed, ...advice, remedy });
 }
 
