@@ -1,12 +1,20 @@
+import { isStable } from "../aws/stack-status.ts";
 import type { LiveStack } from "../aws/stacks.ts";
 import { refused, StackwrightError } from "../core/errors.ts";
 import { advise, type Finding } from "../core/finding.ts";
 import { flippedPolicyFinding, openRepairFinding } from "../diagnosis/open-repair.ts";
 import { learnLiveSecrets } from "../diagnosis/secrets.ts";
 import { adoptProcedure } from "./adoption.ts";
-import { Run } from "./engine/run.ts";
-import { dryRunResult, type Procedure, presentProcedure, runProcedure } from "./engine/runner.ts";
+import { describeHolder, Run } from "./engine/run.ts";
+import {
+  dryRunResult,
+  type Procedure,
+  presentProcedure,
+  rehearseProcedure,
+  runProcedure,
+} from "./engine/runner.ts";
 import { foundStack, type Session, withSession } from "./engine/session.ts";
+import type { OpenRepair } from "./journal/journals.ts";
 import type { RepairRecord } from "./journal/record.ts";
 import type { RepairResult, ResumeOptions } from "./options.ts";
 import { listOutlived, outlivedFinding } from "./outlived.ts";
@@ -36,11 +44,17 @@ export async function resumeOpen(session: Session, atMost?: number): Promise<Rep
     const procedure = procedureOf(record, session);
     presentProcedure(session, procedure, record);
     result = session.options.dryRun
-      ? dryRunResult(session)
+      ? await rehearse(session, open, procedure)
       : await runProcedure(await Run.resume(session, open, "resume"), procedure);
     if (result.outcome === "attention") break;
   }
   return result ?? nothingOpen(session);
+}
+
+/** Nothing can be foreseen of a stack that is stuck, or that someone is still at work on. */
+async function rehearse(session: Session, open: OpenRepair, procedure: Procedure<RepairRecord>) {
+  const isAtRest = isStable(session.found?.status ?? "") && !describeHolder(open.snapshot.value);
+  return isAtRest ? rehearseProcedure(Run.rehearse(session, open), procedure) : dryRunResult(session);
 }
 
 /**

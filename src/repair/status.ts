@@ -7,6 +7,7 @@ import { presentProcedure } from "./engine/runner.ts";
 import { withSession } from "./engine/session.ts";
 import { journalsOf, type OpenRepair } from "./journal/journals.ts";
 import type { RepairOptions, RepairResult } from "./options.ts";
+import { describeSnapshot } from "./removal/restoring.ts";
 import { noOpenRepair, procedureOf, repairElsewhere } from "./resume.ts";
 
 /** Where the open repair of a stack stands. It only reads, and never waits for the holder. */
@@ -41,11 +42,13 @@ function describeOpen(
   const record = snapshot.value;
   const next = procedureOf(record).steps.find(({ name }) => !record.done.includes(name));
   const holder = describeHolder(record);
+  const kept = record.repair === "recreate" ? record.resources.filter(({ snapshotId }) => snapshotId) : [];
   return {
     code: "REPAIR_OPEN",
     message: `A repair of ${record.stackName} is open: ${record.repair}, begun ${record.startedAt}.`,
     evidence: [
       `Next: ${next?.title ?? "check the result"}`,
+      ...kept.map(describeSnapshot),
       `Stack: ${stack?.status ?? "does not exist"}`,
       `Held by: ${holder ?? "nobody"}`,
       `Journal: ${journal.location}`,

@@ -31,6 +31,42 @@ test("a wrong snapshot fails with the right one named, and --start-empty then go
   expect(await aws.liveTemplate()).toEqual(shop());
 });
 
+test("a dry run of a resume plans the converge, stops where the resume would, and keeps nothing", async () => {
+  const aws = await useRepairs(shop({ resources: { Orders: table() } }));
+  await aws.recreate(["Db"]);
+  const { id } = aws.snapshots()[0];
+  const dry = (options) => aws.resume({ ...options, dryRun: true });
+  expect((await dry()).code).toBe("REPAIR_PAUSED");
+
+  const withoutOrders = body(shop({ properties: { DBSnapshotIdentifier: id } }));
+  const ask = () => expect.unreachable();
+  expect(await dry({ ...withoutOrders, ask })).toMatchObject({ outcome: "refused", code: "DATA_LOSS" });
+  const { code, events } = await dry({ ...withoutOrders, allowDataLoss: ["Orders"], startEmpty: true });
+  const { changes } = events.find(({ type }) => type === "plan");
+  expect([code, ...changes.map(({ action, path }) => `${action} ${path}`).sort()]).toEqual([
+    "DRY_RUN",
+    "add Attachment",
+    "add Db",
+    "remove Orders",
+  ]);
+
+  expect([aws.real("Db"), await aws.changeSets()]).toEqual([undefined, []]);
+  const { evidence } = await aws.call("repairStatus");
+  expect(evidence.slice(0, 2)).toEqual([
+    expect.stringMatching(/original template, pausing/),
+    `The old Db is kept in ${id}.`,
+  ]);
+});
+
+test("a dry run of a resume before the removal checks the template that it brings", async () => {
+  const aws = await useRepairs(shop({ resources: { Orders: table() } }));
+  await aws.recreate(["Db"], await leavingAfter(aws, 1));
+  await aws.call("watch");
+  expect((await aws.resume({ dryRun: true })).code).toBe("DRY_RUN");
+  expect((await aws.resume({ dryRun: true, ...body(shop()) })).code).toBe("DATA_LOSS");
+  expect(aws.count("ExecuteChangeSet")).toBe(2);
+});
+
 test("--start-empty leaves alone a snapshot that is named and has not failed", async () => {
   const database = (Properties) => ({ Type: DB, Properties: { Engine: "postgres", ...Properties } });
   const aws = await useRepairs({ Resources: { A: database(), B: database() } });

@@ -29,7 +29,7 @@ export class Run<R extends RepairRecord = RepairRecord> {
   readonly session: Session;
   /** Whether this command has asked CloudFormation to change anything. */
   hasActed = false;
-  readonly #journal: Journal<RepairRecord>;
+  readonly #journal: Journal<RepairRecord> | undefined;
   #snapshot: Snapshot<R> | undefined;
   #record: R;
 
@@ -50,9 +50,14 @@ export class Run<R extends RepairRecord = RepairRecord> {
     return run;
   }
 
+  /** For a dry run. It holds nothing, and what it saves stays in memory. */
+  static rehearse<R extends RepairRecord>(session: Session, { snapshot }: OpenRepair<R>): Run<R> {
+    return new Run(session, undefined, undefined, snapshot.value);
+  }
+
   private constructor(
     session: Session,
-    journal: Journal<RepairRecord>,
+    journal: Journal<RepairRecord> | undefined,
     snapshot: Snapshot<R> | undefined,
     record: R,
   ) {
@@ -70,7 +75,7 @@ export class Run<R extends RepairRecord = RepairRecord> {
     changes: Partial<R> | Partial<Pick<RepairRecord, "attempts" | "done" | "holder">>,
   ): Promise<void> {
     const record = { ...this.#record, ...changes };
-    this.#snapshot = (await this.#journal.write(this.#snapshot, record)) as Snapshot<R>;
+    this.#snapshot = (await this.#journal?.write(this.#snapshot, record)) as Snapshot<R> | undefined;
     this.#record = record;
   }
 
@@ -95,7 +100,7 @@ export class Run<R extends RepairRecord = RepairRecord> {
   }
 
   async close(): Promise<void> {
-    if (this.#snapshot) await this.#journal.remove(this.#snapshot);
+    if (this.#snapshot) await this.#journal?.remove(this.#snapshot);
     this.#snapshot = undefined;
   }
 

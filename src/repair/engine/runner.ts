@@ -16,6 +16,8 @@ export interface Step<R extends RepairRecord> {
   isDone?(run: Run<R>): Promise<boolean>;
   /** Proves that it is safe, then does it. A result pauses the repair here. */
   apply(run: Run<R>): Promise<RepairResult | undefined>;
+  /** What `apply` would find now, with nothing changed. Only a step that would change nothing gives no result. */
+  rehearse?(run: Run<R>): Promise<RepairResult | undefined>;
 }
 
 /** One kind of repair. All of it follows from the record, so a dry run, a first run and a resume are one code path. */
@@ -78,6 +80,25 @@ export async function runProcedure<R extends RepairRecord>(
     throw await stopped(run, procedure, explainError(thrown, context.aws.signal));
   } finally {
     await run.release();
+  }
+}
+
+/** The dry run of a resume. It stops at the first change, since what follows depends on that. */
+export async function rehearseProcedure<R extends RepairRecord>(
+  run: Run<R>,
+  procedure: Procedure<R>,
+): Promise<RepairResult> {
+  const { session } = run;
+  try {
+    for (const step of procedure.steps) {
+      if (run.record.done.includes(step.name) || (await step.isDone?.(run))) continue;
+      if (!step.rehearse) break;
+      const result = await step.rehearse(run);
+      if (result) return result;
+    }
+    return dryRunResult(session);
+  } catch (thrown) {
+    throw leftOpen(run, procedure.name, explainError(thrown, session.context.aws.signal));
   }
 }
 

@@ -12,6 +12,7 @@ export const checkStep: Step<RemovalRecord> = {
   name: "check",
   title: "Check that nothing was left behind",
   apply: requireNoOrphan,
+  rehearse: requireNoOrphan,
 };
 
 /** Cleanup cannot fail an update: what it could not delete just leaves the stack, and keeps its name. */

@@ -2,6 +2,7 @@ import { own } from "../../core/data.ts";
 import { invalid, StackwrightError } from "../../core/errors.ts";
 import { type Advice, advise, type Command } from "../../core/finding.ts";
 import { deployStack } from "../../deploy/stack/deploy-stack.ts";
+import { guardPlan } from "../../deploy/stack/execute.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import { parseLiveTemplate } from "../../template/parse.ts";
 import { dropProperty } from "../../template/repair-edits.ts";
@@ -9,7 +10,7 @@ import { outcomeOfStep } from "../engine/attempts.ts";
 import { resumeFlags } from "../engine/flags.ts";
 import { journaledSettings } from "../engine/given-template.ts";
 import type { Run } from "../engine/run.ts";
-import type { Step } from "../engine/runner.ts";
+import { dryRunResult, type Step } from "../engine/runner.ts";
 import type { Session } from "../engine/session.ts";
 import { amended } from "../engine/stopping.ts";
 import { smallestSendable } from "../engine/upload.ts";
@@ -33,11 +34,12 @@ export function convergeStep(record: RemovalRecord, resuming?: Session): Step<Re
     name: "converge",
     title: pauses ? `${title}, pausing first if a database would come up empty` : title,
     isDone: async (run) => (await outcomeOfStep(run, "converge"))?.status === "UPDATE_COMPLETE",
-    apply: converge,
+    apply: (run) => converge(run, "execute"),
+    rehearse: (run) => converge(run, "plan"),
   };
 }
 
-async function converge(run: RemovalRun): Promise<RepairResult | undefined> {
+async function converge(run: RemovalRun, goal: "execute" | "plan"): Promise<RepairResult | undefined> {
   const { session } = run;
   const { context, options } = session;
   const position = await locate(run);
@@ -49,18 +51,21 @@ async function converge(run: RemovalRun): Promise<RepairResult | undefined> {
   const empty = snapshotted(run.record).filter((resource) => !restoresNewSnapshot(scope, resource));
   if (empty.length > 0 && !run.record.startEmpty) {
     // The next resume may have only the journal's copy of this template, without what it points at.
-    await input.publish?.(context.aws);
+    if (goal === "execute") await input.publish?.(context.aws);
     return pause(session, empty);
   }
 
   const { token } = await run.newAttempt("converge", position.stack.updatedAt);
   const repair = { token, beforeExecute: () => run.aboutToAct() };
+  const policy = { ...options, ...allowancesOf(run), goal, repair };
   try {
-    await deployStack(context, input, { ...options, ...allowancesOf(run), goal: "execute", repair });
+    const { plan } = await deployStack(context, input, policy);
+    if (goal === "execute") return undefined;
+    if (plan) await guardPlan({ ...context, ask: undefined }, session.stackName, plan, policy);
+    return dryRunResult(session);
   } catch (error) {
     throw error instanceof StackwrightError ? withWayOn(run, error) : error;
   }
-  return undefined;
 }
 
 /** What this command says of the converge holds for later ones too. */

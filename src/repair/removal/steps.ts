@@ -7,7 +7,7 @@ import { outcomeOfStep } from "../engine/attempts.ts";
 import { beyondFlip, beyondRemoval } from "../engine/proofs.ts";
 import { applyProven } from "../engine/proven-update.ts";
 import type { Run } from "../engine/run.ts";
-import type { Step } from "../engine/runner.ts";
+import { dryRunResult, type Step } from "../engine/runner.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import { locate, opened, type Position, requireAt } from "./position.ts";
 import { recheckGivenTemplate, recheckResources } from "./recheck.ts";
@@ -26,8 +26,7 @@ export function flipStep(record: RemovalRecord): Step<RemovalRecord> {
     title: `Set the deletion policy of ${flips.join(", ")}, and read it back`,
     isDone: async (run) => wasTried(run, "flip") && (await locate(run)).stage === "flipped",
     async apply(run) {
-      const from = await locate(run);
-      requireAt(run, from, "base");
+      const from = await readyToFlip(run);
       await updateTemplate(run, from, {
         step: "flip",
         body: flipBody(record, opened(record.base, from), from.key),
@@ -36,7 +35,17 @@ export function flipStep(record: RemovalRecord): Step<RemovalRecord> {
       });
       return undefined;
     },
+    async rehearse(run) {
+      await recheckGivenTemplate(run, await readyToFlip(run));
+      return dryRunResult(run.session);
+    },
   };
+}
+
+async function readyToFlip(run: RemovalRun): Promise<Position> {
+  const from = await locate(run);
+  requireAt(run, from, "base");
+  return from;
 }
 
 /** The live template cannot tell: a later deploy can make it what it was before the repair. */
@@ -52,11 +61,7 @@ export function removeStep(record: RemovalRecord): Step<RemovalRecord> {
     title: `Remove ${idsOf(record.resources).join(", ")} from the stack`,
     isDone: async (run) => wasTried(run, "remove") && (await locate(run)).stage === "removed",
     async apply(run) {
-      const from = await locate(run);
-      // Another tool may have deployed the old template since, and what that made is not ours to remove.
-      if (await hasRemoved(run)) requireAt(run, from, "removed");
-      requireAt(run, from, record.fingerprints.flipped ? "flipped" : "base");
-      await recheckGivenTemplate(run, from);
+      const from = await readyToRemove(run);
       const { body, placeholder } = removalOf(record, opened(record.base, from), from.key);
       await updateTemplate(run, from, {
         step: "remove",
@@ -68,7 +73,20 @@ export function removeStep(record: RemovalRecord): Step<RemovalRecord> {
       });
       return undefined;
     },
+    async rehearse(run) {
+      await recheckResources(run, await readyToRemove(run));
+      return dryRunResult(run.session);
+    },
   };
+}
+
+async function readyToRemove(run: RemovalRun): Promise<Position> {
+  const from = await locate(run);
+  // Another tool may have deployed the old template since, and what that made is not ours to remove.
+  if (await hasRemoved(run)) requireAt(run, from, "removed");
+  requireAt(run, from, run.record.fingerprints.flipped ? "flipped" : "base");
+  await recheckGivenTemplate(run, from);
+  return from;
 }
 
 interface TemplateUpdate {
