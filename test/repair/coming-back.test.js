@@ -42,6 +42,7 @@ test("a dry run of a resume plans the converge, stops where the resume would, an
   const ask = () => expect.unreachable();
   expect(await dry({ ...withoutOrders, ask })).toMatchObject({ outcome: "refused", code: "DATA_LOSS" });
   const { code, events } = await dry({ ...withoutOrders, allowDataLoss: ["Orders"], startEmpty: true });
+  expect(events.find(({ type }) => type === "repair-plan").effects).toContain("The new Db starts empty.");
   const { changes } = events.find(({ type }) => type === "plan");
   expect([code, ...changes.map(({ action, path }) => `${action} ${path}`).sort()]).toEqual([
     "DRY_RUN",

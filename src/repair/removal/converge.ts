@@ -26,13 +26,15 @@ import { snapshotted } from "./templates.ts";
 
 type RemovalRun = Run<RemovalRecord>;
 
+export const mayPause = (record: RemovalRecord, resuming?: Session) =>
+  snapshotted(record).length > 0 && !record.startEmpty && !resuming?.options.startEmpty;
+
 /** The ordinary deploy, with its guards and its ECS tail. It pauses instead if a database would come up empty. */
 export function convergeStep(record: RemovalRecord, resuming?: Session): Step<RemovalRecord> {
-  const pauses = snapshotted(record).length > 0 && !record.startEmpty && !resuming?.options.startEmpty;
   const title = `Deploy ${record.given?.body || resuming?.given ? "your template" : "the original template"}`;
   return {
     name: "converge",
-    title: pauses ? `${title}, pausing first if a database would come up empty` : title,
+    title: mayPause(record, resuming) ? `${title}, pausing first if a database would come up empty` : title,
     isDone: async (run) => (await outcomeOfStep(run, "converge"))?.status === "UPDATE_COMPLETE",
     apply: (run) => converge(run, "execute"),
     rehearse: (run) => converge(run, "plan"),

@@ -9,7 +9,7 @@ import { describeDamagedNotes } from "../engine/undamaged.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import type { RepairResult } from "../options.ts";
 import { checkStep } from "./check.ts";
-import { convergeStep } from "./converge.ts";
+import { convergeStep, mayPause } from "./converge.ts";
 import { describeFate, describeRetained } from "./fates.ts";
 import { locate } from "./position.ts";
 import { describeSnapshot, snapshotsOf } from "./restoring.ts";
@@ -21,7 +21,7 @@ export function removalProcedure(record: RemovalRecord, resuming?: Session): Pro
   const isRecreate = record.repair === "recreate";
   return {
     name: record.repair,
-    effects: effectsOf(record),
+    effects: effectsOf(record, resuming),
     steps: [
       ...(record.fingerprints.flipped ? [flipStep(record)] : []),
       removeStep(record),
@@ -33,10 +33,10 @@ export function removalProcedure(record: RemovalRecord, resuming?: Session): Pro
   };
 }
 
-function effectsOf(record: RemovalRecord): string[] {
+function effectsOf(record: RemovalRecord, resuming?: Session): string[] {
   const { repair, resources, strippedOutputs } = record;
   const until = repair === "recreate" ? " until the converge" : "";
-  const restorable = snapshotted(record).length > 0 && !record.startEmpty;
+  const restorable = mayPause(record, resuming);
   return [
     ...resources.map(describeFate),
     ...(strippedOutputs.length > 0
