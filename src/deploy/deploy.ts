@@ -34,8 +34,14 @@ async function pursue(options: DeployOptions, goal: DeployPolicy["goal"]): Promi
   );
   const policy = { ...options, goal };
   requireKnownChecks(options.skipCheck ?? []);
-  if (options.revertDrift && sources.length === 0 && stackName && !hasSettings)
+  if (options.revertDrift && sources.length === 0 && stackName) {
+    if (hasSettings)
+      throw invalid(
+        "BAD_USAGE",
+        "With --revert-drift, parameters, tags, a role and topics need --template-file.",
+      );
     return runAwsOperation(options, (context) => revertDrift(context, stackName, policy));
+  }
   if (sources.length !== 1) {
     throw invalid("BAD_USAGE", "Give either --template-file with --stack-name, or --change-set.");
   }

@@ -52,7 +52,7 @@ export async function destroyStack(context: StackContext, options: DestroyOption
 export async function guardDeletion(
   context: StackContext,
   stack: LiveStack,
-  options: Pick<DestroyOptions, "allowDataLoss" | "yes"> & { isOfApp?: boolean },
+  options: Pick<DestroyOptions, "allowDataLoss" | "yes"> & { nameInApp?: string },
   goingFirst: string[] = [],
 ): Promise<DataLoss[]> {
   const { aws } = context;
@@ -61,16 +61,18 @@ export async function guardDeletion(
     lossesOfDeleting(aws, stack),
     requireNoImporters(aws, stack, goingFirst),
   ]);
-  const flags = [...allowanceFlags(stack.name, losses, options.isOfApp), "--yes"];
+  const name = options.nameInApp ?? stack.name;
+  const isOfApp = options.nameInApp !== undefined;
+  const flags = [...allowanceFlags(name, losses, isOfApp), "--yes"];
   // An app's stacks go in order, which a command for this one alone would not keep.
-  const advice = options.isOfApp
-    ? advise(`For ${stack.name} to go, add: ${flags.join(" ")}`)
+  const advice = isOfApp
+    ? advise(`For ${name} to go, add: ${flags.join(" ")}`)
     : advise("To go ahead:", aws.command("destroy", stack.name, ...flags));
-  const wasAsked = await guardData(context, stack.name, losses, { ...options, advice });
+  const wasAsked = await guardData(context, name, losses, { ...options, advice });
   if (!wasAsked && !options.yes) {
     const finding = {
       code: "CONSENT_NEEDED",
-      message: `This deletes ${stack.name} and the resources in it.`,
+      message: `This deletes ${name} and the resources in it.`,
     };
     await requireConsent(context, { finding, prompt: "Delete it? [y/N]", accepts: YES, advice });
   }

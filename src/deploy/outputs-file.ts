@@ -29,7 +29,7 @@ export function outputsWriter(
         type: "notice",
         stack,
         code: "OUTPUTS_WITHHELD",
-        message: `${namesAnd(secretOutputs, "holds a secret, and is", "hold secrets, and are")} left out of ${path}.`,
+        message: `${stacks.length > 1 ? `In ${stack}, ` : ""}${namesAnd(secretOutputs, "holds a secret, and is", "hold secrets, and are")} left out of ${path}.`,
         remedy: "A step that needs such an output can read it with aws cloudformation describe-stacks.",
       });
     }

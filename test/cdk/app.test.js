@@ -225,6 +225,8 @@ describe("a stack's settings", () => {
     const isProtected = async () => (await account.describe("A")).EnableTerminationProtection;
     await account.deployApp({ A: plain({ properties: { terminationProtection: true } }) });
     expect(noticeCodes(await account.planApp({ A: plain() }))).toEqual(["PROTECTION_CHANGED"]);
+    const unapproved = await account.deployApp({ A: plain() }, { requireApproval: "any-change" });
+    expect(unapproved.code).toBe("APPROVAL_NEEDED");
     expect(await isProtected()).toBe(true);
     expect((await account.deployApp({ A: plain() })).outcome).toBe("succeeded");
     expect(await isProtected()).toBe(false);

@@ -240,3 +240,54 @@ describe("destroying an app", () => {
     expect(await account.stackNames()).toEqual(["Data", "Web"]);
   });
 });
+
+describe("stacks that share a CloudFormation name", () => {
+  const twins = (Resources) => {
+    const stack = { Resources, Outputs: { Answer: { Value: "42" } }, properties: { stackName: "shop" } };
+    return { East: { ...stack, region: "us-east-1" }, West: { ...stack, region: "us-west-2" } };
+  };
+
+  test("each one's data is shown, and consent for one never passes to the other", async () => {
+    const account = await useApps();
+    await account.deployApp(twins({ Orders: table() }));
+    const emptied = twins({ Topic: topic() });
+    const options = { allowDataLoss: ["shop/Orders"], yes: true };
+    for (const run of [account.deployApp, account.destroyApp]) {
+      const refusal = await run(emptied, options);
+      expect(outcomes(refusal)).toEqual({ East: "refused", West: "refused" });
+      expect(refusal.remedy).toContain("--allow-data-loss East/Orders");
+      expect(refusal.remedy).toContain("--allow-data-loss West/Orders");
+    }
+    const half = await account.deployApp(emptied, { allowDataLoss: ["West/Orders"] });
+    expect(outcomes(half)).toEqual({ East: "refused", West: "succeeded" });
+  });
+
+  test("the outputs go by that name, unless both are chosen", async () => {
+    const account = await useApps();
+    const outputsFile = join(tempFolder(), "outputs.json");
+    async function keysAfter(stacks) {
+      await account.deployApp(twins({ Topic: topic() }), { stacks, outputsFile });
+      return Object.keys(JSON.parse(readFileSync(outputsFile, "utf8")));
+    }
+    expect(await keysAfter(["West"])).toEqual(["shop"]);
+    expect(await keysAfter(["East", "West"])).toEqual(["East", "West"]);
+  });
+});
+
+test("two refusals in the same words each keep their own remedy", async () => {
+  const account = await useApps();
+  await account.deployApp({
+    A: plain({ Resources: { X: table("a") } }),
+    B: plain({ Resources: { Y: table("b") } }),
+  });
+  const { remedy } = await account.deployApp({ A: plain(), B: plain() }, { ask: async () => "no" });
+  expect(remedy).toMatch(/A\/X\n.*B\/Y$/);
+});
+
+test("a stack with no resources is not created, and holds up no other", async () => {
+  const account = await useApps();
+  const result = await account.deployApp({ Empty: {}, Top: plain({ needs: ["Empty"] }) });
+  expect(outcomes(result)).toEqual({ Empty: "unchanged", Top: "succeeded" });
+  expect(await account.stackNames()).toEqual(["Top"]);
+  expect(await account.deployApp({ Top: {} })).toMatchObject({ code: "TEMPLATE_REJECTED" });
+});

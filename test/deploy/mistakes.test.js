@@ -116,3 +116,35 @@ test("a suggested command keeps the account guard and the connection's flags", a
   const { remedy } = await aws.call("destroy", { expectAccount: "123456789012", verifySsl: false });
   expect(remedy).toMatch(/destroy shop --yes .*--expect-account 123456789012 .*--no-verify-ssl$/);
 });
+
+test("the command that executes a reviewed change set keeps the flags of its execution, and no consent", async () => {
+  const aws = await useAccount();
+  const { commands, changeSetId } = await aws.deploy(SMALL, {
+    execute: false,
+    disableRollback: true,
+    cancelAfterFailures: 2,
+    hungGraceMs: 90_500,
+    skipCheck: ["NAME_TAKEN"],
+    allowDataLoss: ["Orders"],
+  });
+  const flags = "--disable-rollback --cancel-after-failures 2 --hung-grace 90.5s --skip-check NAME_TAKEN";
+  expect(commands[0].join(" ")).toContain(`--change-set ${changeSetId} ${flags} --region`);
+  expect(commands[0]).not.toContain("--allow-data-loss");
+});
+
+test("a change set in another region or account is not called gone", async () => {
+  const aws = await useAccount();
+  const { changeSetId } = await aws.deploy(SMALL, { execute: false });
+  const elsewhere = await aws.call("deploy", { changeSet: changeSetId, region: "eu-west-1" });
+  expect(elsewhere.message).toContain("is in us-east-1, not eu-west-1");
+  const foreign = await aws.call("deploy", {
+    changeSet: changeSetId.replace("123456789012", "111111111111"),
+  });
+  expect(foreign.code).toBe("WRONG_ACCOUNT");
+});
+
+test("--revert-drift with settings and no template says what is missing", async () => {
+  const aws = await useAccount();
+  const { message } = await aws.call("deploy", { revertDrift: true, tags: { team: "shop" } });
+  expect(message).toMatch(/--revert-drift.*need --template-file/);
+});

@@ -236,3 +236,18 @@ test("log lines that reach CloudWatch late follow the cause", async () => {
   const diagnoses = ofType((await deploying).events, "ecs-diagnosis");
   expect(new Set(diagnoses.map(({ group }) => group))).toEqual(new Set([1]));
 });
+
+test("when services fail for different reasons, the last line says whose each is", async () => {
+  const images = { [BAD]: CRASH, "shop/jobs:2": { pullError: true } };
+  const account = await useAccount({ images }, { clock: fastClock(100) });
+  const both = async (web, jobs) => ({
+    Resources: {
+      Web: await account.nested(web, serviceTemplate(web)),
+      Jobs: await account.nested(jobs, serviceTemplate(jobs)),
+    },
+  });
+  await account.deploy(await both(GOOD, GOOD));
+  const { message } = await account.deploy(await both(BAD, "shop/jobs:2"), { cancelAfterFailures: 20 });
+  expect(message).toContain(" Web/Service: Container app crashed");
+  expect(message).toContain(" Jobs/Service: The image shop/jobs:2 was not found.");
+});

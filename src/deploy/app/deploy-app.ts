@@ -1,5 +1,7 @@
 import type { Aws } from "../../aws/client/connection.ts";
 import { runAwsOperation } from "../../aws/operation.ts";
+import { findStack } from "../../aws/stacks.ts";
+import { groupBy } from "../../core/data.ts";
 import { failed, StackwrightError } from "../../core/errors.ts";
 import { findSuspects } from "../../diagnosis/failed-releases.ts";
 import { requireKnownChecks } from "../../diagnosis/plan/foresee.ts";
@@ -8,7 +10,8 @@ import type { AppSession } from "../../sources/cdk/app.ts";
 import { type Assembly, warningsOf } from "../../sources/cdk/assembly.ts";
 import { readProject } from "../../sources/cdk/project.ts";
 import { allNeededBy, selectStacks, withDependencies } from "../../sources/cdk/select.ts";
-import type { AppResult, StackResult } from "../events.ts";
+import { resourcesOf } from "../../template/template.ts";
+import type { AppResult, StackEnding, StackResult } from "../events.ts";
 import type { StackContext } from "../follow/follow.ts";
 import type { DeployAppOptions, PlanAppOptions } from "../options.ts";
 import { outputsWriter } from "../outputs-file.ts";
@@ -45,9 +48,10 @@ async function pursue(given: DeployAppOptions, goal: DeployPolicy["goal"]): Prom
     goal === "execute" ? (given.outputsFile ?? project?.outputsFile) : undefined,
     given.onEvent,
   );
+  let members: Member[] = [];
   const result = await runAwsOperation(options, async (context: StackContext) => {
     const { session, assembly } = await openApp(context, options, project);
-    const members = chooseMembers(context, assembly, options);
+    members = chooseMembers(context, assembly, options);
     function neededBy({ artifact }: Member): Member[] {
       const needed = allNeededBy([artifact]);
       return members.filter((member) => needed.has(member.artifact));
@@ -63,11 +67,20 @@ async function pursue(given: DeployAppOptions, goal: DeployPolicy["goal"]): Prom
   }).catch((error: unknown) => {
     // The stacks that did deploy have outputs, which the next step may need.
     const { stacks } = ((error instanceof StackwrightError && error.details) || {}) as Partial<AppResult>;
-    if (stacks?.some((ending) => "outputs" in ending)) writeOutputs(stacks);
+    if (stacks?.some((ending) => "outputs" in ending)) writeOutputs(byStackName(stacks, members));
     throw error;
   });
-  writeOutputs(result.stacks);
+  writeOutputs(byStackName(result.stacks, members));
   return result;
+}
+
+/** Scripts read the outputs by CloudFormation's name, as the CDK CLI writes them, unless two would collide. */
+function byStackName(endings: StackEnding[], members: Member[]): StackEnding[] {
+  const alone = [...groupBy(members, ({ artifact }) => artifact.stackName).values()].filter(
+    (namesakes) => namesakes.length === 1,
+  );
+  const stackNames = new Map(alone.flat().map(({ name, artifact }) => [name, artifact.stackName]));
+  return endings.map((ending) => ({ ...ending, stack: stackNames.get(ending.stack) ?? ending.stack }));
 }
 
 function chooseMembers(
@@ -109,6 +122,11 @@ async function deployMember(
   const early = surveyStack(context.aws.with({ region }), target, bootstrap).catch(() => undefined);
   const { input, aws, environment } = await session.open(artifact, files);
   const survey = environment.isCallersAccount ? withRolesHelp(aws, stackName, await early) : undefined;
+  if (resourcesOf(files.template).size === 0 && !(await findStack(aws, stackName))) {
+    const message = `${member.name} has no resources, so it is not created.`;
+    context.emit({ type: "notice", stack: stackName, code: "STACK_EMPTY", message });
+    return { outcome: "unchanged", stack: stackName };
+  }
 
   const { tags = input.tags, roleArn = input.roleArn } = options;
   const topics = [options.notificationArns, input.notificationArns].filter((arns) => arns !== undefined);
@@ -116,7 +134,12 @@ async function deployMember(
   return deployStack(
     { ...context, aws },
     { ...input, parameters, tags, roleArn, notificationArns },
-    { ...options, parameters, allowDataLoss: allowancesFor(member, options.allowDataLoss) },
+    {
+      ...options,
+      parameters,
+      nameInApp: member.name,
+      allowDataLoss: allowancesFor(member, options.allowDataLoss),
+    },
     survey,
   );
 }

@@ -64,7 +64,7 @@ async function prepareDeletion(
   if (!stack) return async () => ({ outcome: "unchanged", stack: stackName, status: "DELETE_COMPLETE" });
 
   const consent = {
-    isOfApp: true,
+    nameInApp: member.name,
     yes: options.yes,
     allowDataLoss: allowancesFor(member, options.allowDataLoss),
   };

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { type ErrorOutcome, StackwrightError } from "../../core/errors.ts";
 import { plural } from "../../core/words.ts";
 import type { AppResult, StackEnding, StackFailure } from "../events.ts";
@@ -5,6 +6,8 @@ import type { AppResult, StackEnding, StackFailure } from "../events.ts";
 export const wentWell = ({ outcome }: StackEnding) => outcome === "succeeded" || outcome === "unchanged";
 
 const isFailure = (ending: StackEnding): ending is StackFailure => "code" in ending;
+
+const wordsOf = ({ message, evidence, remedy }: StackFailure) => [message, evidence, remedy];
 
 /** One result for all the stacks, or one error whose `details.stacks` says what became of each. */
 export function summarise(stacks: StackEnding[]): AppResult {
@@ -16,7 +19,7 @@ export function summarise(stacks: StackEnding[]): AppResult {
   }
   const outcome = outcomeOf(stacks, first);
   // Stacks that share a cause, such as an account that is not bootstrapped, share one message.
-  if (others.every(({ message }) => message === first.message)) {
+  if (others.every((other) => isDeepStrictEqual(wordsOf(other), wordsOf(first)))) {
     const { code, message, evidence, remedy, commands, outcome: _, ...report } = first;
     const named = stacks.length === 1 || others.length > 0 || message.includes(first.stack);
     const finding = {

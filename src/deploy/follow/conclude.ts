@@ -1,5 +1,6 @@
 import type { Aws } from "../../aws/client/connection.ts";
 import { isRollback } from "../../aws/stack-status.ts";
+import { groupBy } from "../../core/data.ts";
 import { failed, type StackwrightError } from "../../core/errors.ts";
 import { orphanFinding } from "../../diagnosis/doctor/orphans.ts";
 import { describeFact } from "../../diagnosis/operation-summary.ts";
@@ -50,10 +51,15 @@ export function noteOrphans({ aws, emit }: StackContext, { stack, orphans }: Sta
 
 /** CloudFormation says only that a service did not settle. The last line of a log should say why. */
 function likelyCauses(services: StackReport["services"]): string {
-  const causes = services.flatMap(({ success, failures: [commonest] }) =>
-    success || !commonest ? [] : ` ${commonest.message}`,
+  const causes = services.flatMap(({ service, success, failures: [commonest] }) =>
+    success || !commonest ? [] : { service, message: commonest.message },
   );
-  return [...new Set(causes)].join("");
+  const byMessage = [...groupBy(causes, ({ message }) => message)];
+  return byMessage
+    .map(([message, alike]) =>
+      byMessage.length > 1 ? ` ${alike.map(({ service }) => service).join(", ")}: ${message}` : ` ${message}`,
+    )
+    .join("");
 }
 
 function headline({ report, wasCancelled, cancelReason }: Followed): string {

@@ -16,7 +16,7 @@ export type Templates = Partial<Pick<DeployInput, "template" | "nestedTemplates"
 export async function requireApproval(
   context: Context<never>,
   stackName: string,
-  { changes }: Plan,
+  { changes }: Pick<Plan, "changes">,
   templates: Templates,
   level: ApprovalLevel = "never",
 ): Promise<void> {

@@ -1,9 +1,10 @@
+import { isArn, parseArn } from "../../aws/arn.ts";
 import { isAwsError, isMissingStack } from "../../aws/aws-errors.ts";
 import type { ChangeSet } from "../../aws/change-sets/change-set.ts";
 import { type ChangeSetAddress, describeChangeSet } from "../../aws/change-sets/describe-change-set.ts";
 import { requireUsable } from "../../aws/change-sets/review-change-set.ts";
 import type { Aws } from "../../aws/client/connection.ts";
-import { announceTarget } from "../../aws/identity.ts";
+import { announceTarget, callerArn } from "../../aws/identity.ts";
 import { requireStack } from "../../aws/stacks.ts";
 import { invalid, refused } from "../../core/errors.ts";
 import { learnLiveSecrets } from "../../diagnosis/secrets.ts";
@@ -38,7 +39,7 @@ export async function deployChangeSet(
   if (isEmpty)
     return requireReleasesRunning(context, await unchanged(context, stack, template), look(), policy);
   const plan = await presentPlan(context, changeSet, { stack, template }, policy);
-  if (policy.goal !== "execute") return leftForReview(aws, changeSet, plan);
+  if (policy.goal !== "execute") return leftForReview(aws, changeSet, plan, policy);
   await guardPlan(context, stackName, plan, policy);
   await requireApproval(context, stackName, plan, { template }, policy.requireApproval);
   const suspects = look();
@@ -52,9 +53,27 @@ async function readReviewed(aws: Aws, address: ChangeSetAddress): Promise<Change
     return undefined;
   });
   if (changeSet && changeSet.state !== "obsolete" && changeSet.state !== "executed") return changeSet;
+  if (!changeSet) await requireOwnPlace(aws, address.ChangeSetName);
   const why =
     changeSet?.state === "executed" ? "was executed already" : "is gone, or its stack has changed since";
   throw refused("CHANGE_SET_STALE", `The change set ${address.ChangeSetName} ${why}.`, {
     remedy: "Make a new one with deploy --no-execute-changeset, and review that.",
   });
+}
+
+/** A change set that was looked for in the wrong place is not gone, and a new one would fare no better. */
+async function requireOwnPlace(aws: Aws, changeSet = ""): Promise<void> {
+  if (!isArn(changeSet)) return;
+  const { account, region } = parseArn(changeSet);
+  if (region !== aws.region)
+    throw invalid("BAD_USAGE", `That change set is in ${region}, not ${aws.region}. Leave out --region.`);
+  const caller = parseArn(await callerArn(aws)).account;
+  if (account === caller) return;
+  throw refused(
+    "WRONG_ACCOUNT",
+    `That change set is in account ${account}, and these credentials are for ${caller}.`,
+    {
+      remedy: "Nothing was changed. Pass the --profile of that account.",
+    },
+  );
 }

@@ -49,7 +49,7 @@ export async function deployStack(
     policy,
   );
   if (isWanted === undefined || isWanted === (settled.stack?.isProtected ?? false)) return result;
-  return changeProtection(context, result, { isWanted, isExecuting: policy.goal === "execute" });
+  return changeProtection(context, result, isWanted, policy);
 }
 
 async function applyTemplate(

@@ -32,13 +32,14 @@ export async function carryOut(
   const plan = await presentPlan(context, changeSet, known, policy);
   if (policy.goal === "plan") return { outcome: "succeeded", stack, plan };
   if (policy.goal === "execute") {
-    await guardPlan(context, stack, plan, policy);
-    await requireApproval(context, stack, plan, known, policy.requireApproval);
+    const name = policy.nameInApp ?? stack;
+    await guardPlan(context, name, plan, policy);
+    await requireApproval(context, name, plan, known, policy.requireApproval);
   }
   await policy.repair?.beforeExecute();
   context.aws.signal.throwIfAborted();
   keep();
-  if (policy.goal === "review") return leftForReview(context.aws, changeSet, plan);
+  if (policy.goal === "review") return leftForReview(context.aws, changeSet, plan, policy);
   // A converge that rolls back must not retain what it has just made, or the next one collides with that.
   const execution = {
     ...policy,
@@ -68,8 +69,20 @@ export async function unchanged(
   };
 }
 
-export function leftForReview(aws: Aws, { id, stackName }: ChangeSet, plan: Plan): StackResult {
-  const commands = [aws.command("deploy", "--change-set", id)];
+/** A change set does not hold how it is to be executed, so the command does. Consent is given anew. */
+export function leftForReview(
+  aws: Aws,
+  { id, stackName }: ChangeSet,
+  plan: Plan,
+  { disableRollback, cancelAfterFailures, hungGraceMs, skipCheck = [] }: ExecutionOptions,
+): StackResult {
+  const flags = [
+    ...(disableRollback ? ["--disable-rollback"] : []),
+    ...(cancelAfterFailures === undefined ? [] : ["--cancel-after-failures", `${cancelAfterFailures}`]),
+    ...(hungGraceMs === undefined ? [] : ["--hung-grace", `${hungGraceMs / 1_000}s`]),
+    ...(skipCheck.length > 0 ? ["--skip-check", ...skipCheck] : []),
+  ];
+  const commands = [aws.command("deploy", "--change-set", id, ...flags)];
   return { outcome: "succeeded", stack: stackName, plan, changeSetId: id, commands };
 }
 

@@ -11,6 +11,8 @@ export interface DeployPolicy extends ExecutionOptions {
   /** For a plan of several stacks: the templates that a deploy would apply before this one. */
   deployedFirst?: Template[];
   requireApproval?: ApprovalLevel;
+  /** What an app calls this stack, which differs from its name where several share that. */
+  nameInApp?: string;
   /** Marks the events of the execution. */
   token?: string;
   /** Where the template came from, for the repairs that a refusal names. */

@@ -37,6 +37,9 @@ export class RunRecord {
     // Events of other commands have types of their own, which fall through.
     const event = anyEvent as RepairEvent;
     switch (event.type) {
+      case "queued":
+        this.#stack(event.stack);
+        break;
       case "target":
         this.#stack(event.stack).target = event;
         break;

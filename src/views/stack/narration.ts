@@ -24,11 +24,12 @@ export function narrate(event: StackEvent, board: Board, style: Style): string[]
       return [`${style.yellow("…")} ${stack} is busy (${event.status}). Waiting for that operation to end.`];
     case "synthesising":
       return [`${style.cyan("→")} Running ${oneLine(event.command)}`];
-    case "stack-ended":
+    case "stack-ended": {
       // The others may run for an hour before the summary.
-      return event.message && board.stacks.size > 1
-        ? [`${style.red("✗")} ${stack} ${style.red(oneLine(event.message))}`]
-        : [];
+      if (!event.message || board.stacks.size < 2) return [];
+      const label = event.message.startsWith(`${event.stack} `) ? "" : `${stack}: `;
+      return [`${style.red("✗")} ${label}${style.red(oneLine(event.message))}`];
+    }
     case "publishing":
       return [`${style.cyan("↑")} Publishing ${oneLine(event.what)} for ${stack}`];
     case "cancelling":
