@@ -28,6 +28,11 @@ export async function findDoubts(
   const changing = new Set(realChanges(changeSet).map(({ logicalId }) => logicalId));
   const causesOf = ({ details }: ResourceChange) =>
     details.map(({ causedBy = "" }) => causedBy.split(".")[0] ?? "").filter((cause) => changing.has(cause));
+  const inPlaceFor = ({ details }: ResourceChange) =>
+    changeSet.changes
+      .filter((change) => change.action === "Modify" && change.replacement === "False")
+      .map(({ logicalId }) => logicalId)
+      .filter((logicalId) => !details.some(({ causedBy }) => causedBy === logicalId));
   const children = changeSet.changes.filter(({ action }) => action === "Modify").filter(hasNested);
   if (guessed.length === 0 && children.every((child) => causesOf(child).length === 0))
     return (await Promise.all(children.map((child) => findDoubts(aws, child.nested, child.path)))).flat();
@@ -49,7 +54,7 @@ export async function findDoubts(
     )
     .map(([logicalId]) => logicalId);
   const deeper = children.map((child) => {
-    const passed = ripplesFrom(template, [...guessed, ...causesOf(child)]);
+    const passed = ripplesFrom(template, [...guessed, ...causesOf(child)], inPlaceFor(child));
     const keys = keysReached(passed, template.Resources[child.logicalId], child.nested);
     return findDoubts(aws, child.nested, child.path, keys);
   });

@@ -10,8 +10,15 @@ export interface Ripples {
   unseats(logicalId: string): boolean;
 }
 
-/** What may follow if the named parameters or resources get other values, by the rules of a change set. */
-export function ripplesFrom(template: Template, origins: readonly string[]): Ripples {
+/**
+ * What may follow if the named parameters or resources get other values, by the rules of a change set.
+ * Of the `inPlace` origins only the attributes may change, and a `Ref` stays as it is.
+ */
+export function ripplesFrom(
+  template: Template,
+  origins: readonly string[],
+  inPlace: readonly string[] = [],
+): Ripples {
   const reaches = (value: Json | undefined) => listNameUses(value, ["", ""]).some(isReached);
 
   const swings = remembered((condition) =>
@@ -33,8 +40,8 @@ export function ripplesFrom(template: Template, origins: readonly string[]): Rip
   function isReached({ kind, name, attribute }: NameUse): boolean {
     if (kind === "Condition") return swings(name);
     if (kind === "FindInMap") return false;
-    if (origins.includes(name)) return true;
-    return kind === "GetAtt" || attribute !== undefined ? changes(name) : unseats(name);
+    if (kind === "GetAtt" || attribute !== undefined) return origins.includes(name) || changes(name);
+    return (origins.includes(name) && !inPlace.includes(name)) || unseats(name);
   }
   return { reaches, unseats };
 }

@@ -223,6 +223,21 @@ test("a nested stack's parameter that follows a change puts at risk only what it
   expect((await aws.deploy(app("new"), { allowDataLoss: refusal.unallowed })).outcome).toBe("succeeded");
 });
 
+test("what a nested stack names after a resource is at risk only when that resource is replaced", async () => {
+  const aws = await useAccount();
+  const Parameters = { ...FROM_PARENT, Arn: { Type: "String" } };
+  const Data = await aws.nested("data", { Parameters, Resources: { Orders: keyedTable() } });
+  Data.Properties.Parameters = { Key: { Ref: "Worker" }, Arn: { "Fn::GetAtt": ["Worker", "Arn"] } };
+  const app = (FunctionName, ZipFile) =>
+    stackOf({
+      Data,
+      Worker: { Type: "AWS::Lambda::Function", Properties: { FunctionName, Code: { ZipFile } } },
+    });
+  await aws.deploy(app("worker", "one"));
+  expect((await aws.deploy(app("worker", "two"))).outcome).toBe("succeeded");
+  expect((await aws.deploy(app("renamed", "two"))).unallowed).toEqual(["Data/Orders"]);
+});
+
 test("a change that passes through nested stacks' outputs puts their readers at risk", async () => {
   const aws = await useAccount();
   const Outputs = { Key: { Value: { Ref: "Key" } } };
