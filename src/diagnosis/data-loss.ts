@@ -6,11 +6,11 @@ import {
   realChanges,
 } from "../aws/change-sets/change-set.ts";
 import type { Aws } from "../aws/client/connection.ts";
-import { type DeployedTemplate, readDeployedTemplate } from "../aws/deployed-template.ts";
+import { readDeployedTemplate } from "../aws/deployed-template.ts";
 import { NESTED_STACK } from "../aws/stack-status.ts";
 import { findStack, findUndeleted, type LiveStack, listResources } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
-import { resolveStatic } from "../template/evaluate.ts";
+import { resolveStatic, type StaticScope } from "../template/evaluate.ts";
 import type { Resource } from "../template/template.ts";
 import { effectiveDeletionPolicy, getsSnapshot, isRetaining, typeFacts } from "../template/type-facts.ts";
 import { findDoubts } from "./nested-guesses.ts";
@@ -81,7 +81,7 @@ async function lossesWithin(
 
 async function lossesOfChange(aws: Aws, changeSet: ChangeSet, change: ResourceChange): Promise<DataLoss[]> {
   const { path, resourceType, physicalId, action } = change;
-  if (action !== "Remove" && !mayReplace(change)) {
+  if (!takesResource(change)) {
     if (change.nested) return statedLosses(aws, change.nested);
     // A change set made without its nested stacks says nothing of what happens inside them.
     const isOpaque = action === "Dynamic" || (action === "Modify" && resourceType === NESTED_STACK);
@@ -94,16 +94,31 @@ async function lossesOfChange(aws: Aws, changeSet: ChangeSet, change: ResourceCh
   const loss = { path, resourceType, physicalId, how: action === "Remove" ? "deleted" : replaced } as const;
   if (stated === "Delete") return lossesOfResource(aws, loss, stated);
 
-  // A removal obeys the policy that is deployed, and a replacement the one in the new template.
   const changeSetId = action === "Remove" ? undefined : changeSet.id;
   const parameters = changeSetId
     ? changeSet.parameters
     : (await findStack(aws, changeSet.stackId))?.parameters;
   const deployed = await readDeployedTemplate(aws, changeSet.stackId, parameters ?? [], changeSetId);
   const resource = own(deployed.template.Resources, change.logicalId);
-  const written =
-    resource && (changeSetId ? resource.UpdateReplacePolicy : effectiveDeletionPolicy(resource));
-  return lossesOfResource(aws, loss, stated ?? resolvePolicy(deployed, written), resource);
+  return lossesOfResource(aws, loss, stated ?? policyObeyed(change, deployed), resource);
+}
+
+/** The same rule for a change that has no change set yet. It does not look into nested stacks. */
+export function wouldLoseData(change: ResourceChange, before: StaticScope, after: StaticScope): boolean {
+  if (!typeFacts(change.resourceType).holdsData || !takesResource(change)) return false;
+  return !isRetaining(policyObeyed(change, change.action === "Remove" ? before : after));
+}
+
+const takesResource = (change: ResourceChange) => change.action === "Remove" || mayReplace(change);
+
+/** A removal obeys the policy that is deployed, and a replacement the one in the new template. */
+function policyObeyed({ action, logicalId }: ResourceChange, scope: StaticScope): unknown {
+  const resource = own(scope.template.Resources, logicalId);
+  if (!resource) return undefined;
+  return resolvePolicy(
+    scope,
+    action === "Remove" ? effectiveDeletionPolicy(resource) : resource.UpdateReplacePolicy,
+  );
 }
 
 /** A policy that cannot be worked out retains nothing, as far as we can prove. */
@@ -123,8 +138,8 @@ async function lossesOfResource(
   return child ? lossesWithin(aws, child, loss.path, loss.how === "unknown" ? "unknown" : "deleted") : [];
 }
 
-function resolvePolicy(deployed: DeployedTemplate, policy: Resource["DeletionPolicy"]): unknown {
-  return policy === undefined ? undefined : resolveStatic(policy, deployed);
+function resolvePolicy(scope: StaticScope, policy: Resource["DeletionPolicy"]): unknown {
+  return policy === undefined ? undefined : resolveStatic(policy, scope);
 }
 
 const FATES = {

@@ -1,18 +1,16 @@
 import { ValidateTemplateCommand } from "@aws-sdk/client-cloudformation";
 import { isAwsError } from "../../aws/aws-errors.ts";
-import { mayReplace, type ResourceChange } from "../../aws/change-sets/change-set.ts";
+import type { ResourceChange } from "../../aws/change-sets/change-set.ts";
 import type { Aws } from "../../aws/client/connection.ts";
 import type { LiveResource, LiveStack } from "../../aws/stacks.ts";
-import { own } from "../../core/data.ts";
 import { invalid, refused } from "../../core/errors.ts";
 import { parametersToSend, unknownParameters } from "../../deploy/stack/parameters.ts";
-import { unnamed } from "../../diagnosis/data-loss.ts";
+import { unnamed, wouldLoseData } from "../../diagnosis/data-loss.ts";
 import { foresee, refusalFor } from "../../diagnosis/plan/foresee.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import { INLINE_LIMIT_BYTES } from "../../sources/stage-template.ts";
-import { isResourceEnabled, resolveStatic, type StaticScope } from "../../template/evaluate.ts";
+import { isResourceEnabled, type StaticScope } from "../../template/evaluate.ts";
 import { isExpandedByAws } from "../../template/transforms.ts";
-import { isRetaining, typeFacts } from "../../template/type-facts.ts";
 import { templateFlags } from "../engine/flags.ts";
 import type { Run } from "../engine/run.ts";
 import type { Session } from "../engine/session.ts";
@@ -61,7 +59,7 @@ async function requireNoForeseenFailure(session: Session, converge: Converge): P
   const changes = expectedChanges({ before, after }, staying, leavingIds);
   requireNoOtherLoss(
     unnamed(
-      changes.filter((change) => losesData(change, before, after)),
+      changes.filter((change) => wouldLoseData(change, before, after)),
       allowDataLoss,
     ),
   );
@@ -82,15 +80,6 @@ function requireTargets(after: StaticScope, targets: string[]): void {
     remedy:
       "To delete a resource for good, deploy the template. To keep it outside the stack, use repair forget.",
   });
-}
-
-function losesData(change: ResourceChange, before: StaticScope, after: StaticScope): boolean {
-  const { logicalId, resourceType, action } = change;
-  if (!typeFacts(resourceType).holdsData || (action !== "Remove" && !mayReplace(change))) return false;
-  const scope = action === "Remove" ? before : after;
-  const resource = own(scope.template.Resources, logicalId);
-  const policy = action === "Remove" ? resource?.DeletionPolicy : resource?.UpdateReplacePolicy;
-  return !isRetaining(resolveStatic(policy, scope));
 }
 
 function requireNoOtherLoss(lost: ResourceChange[]): void {
