@@ -1,13 +1,17 @@
+import { scopeOf } from "../aws/deployed-template.ts";
 import { findStack, getTemplateBody, isUncreated, type LiveStack } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
-import { failed, invalid } from "../core/errors.ts";
+import { failed, invalid, refused } from "../core/errors.ts";
 import { namesAnd } from "../core/words.ts";
 import { deleteFailedShell, isFailedShell } from "../deploy/stack/failed-shell.ts";
 import { parametersToSend } from "../deploy/stack/parameters.ts";
 import { detectDrift } from "../diagnosis/drift/detect-drift.ts";
 import { identifierFor } from "../diagnosis/identifiers.ts";
+import { propertiesOf } from "../diagnosis/plan/property-changes.ts";
+import type { StaticScope } from "../template/evaluate.ts";
 import { parseLiveTemplate } from "../template/parse.ts";
 import { addResources } from "../template/repair-edits.ts";
+import { typeFacts } from "../template/type-facts.ts";
 import { outcomeOfStep, settledStack } from "./engine/attempts.ts";
 import { driftFindings, resultWith } from "./engine/drift-check.ts";
 import { beyondImport } from "./engine/proofs.ts";
@@ -76,7 +80,29 @@ export async function importTemplate(
     template: parseLiveTemplate(body),
     parameters: Object.fromEntries(values),
   };
-  return { body, parameters: parametersToSend(input, stack && !isBlank(stack) ? stack.parameters : []) };
+  const held = stack && !isBlank(stack) ? stack.parameters : [];
+  const parameters = parametersToSend(input, held);
+  const { partition, region, account } = session.place;
+  const stackId = `arn:${partition}:cloudformation:${region}:${account}:stack/${session.stackName}/new`;
+  const scope = scopeOf(input.template, stack?.id ?? stackId, held);
+  requireOwnNames({ ...scope, parameters: { ...scope.parameters, ...input.parameters } }, resources);
+  return { body, parameters };
+}
+
+/** CloudFormation refuses an import whose template pins another name. Some services keep a name in lower case. */
+function requireOwnNames(scope: StaticScope, resources: Adoptee[]): void {
+  for (const { logicalId, resourceType, physicalId } of resources) {
+    const { nameProperty = "" } = typeFacts(resourceType);
+    const name = own(identifierFor(resourceType, physicalId), nameProperty);
+    const pinned = own(propertiesOf(scope, logicalId), nameProperty);
+    if (!name || typeof pinned !== "string" || pinned.includes("{{resolve:")) continue;
+    if (pinned.toLowerCase() === name.toLowerCase()) continue;
+    const message = `In the template ${logicalId} has the ${nameProperty} ${pinned}, and not ${name}.`;
+    throw refused("IMPORT_DOES_NOT_FIT", `${message} Nothing was changed.`, {
+      remedy:
+        "Correct the name or the physical id. If the name comes from a parameter that the stack has, deploy its new value first: an import cannot change it.",
+    });
+  }
 }
 
 async function importResources(run: Run<AdoptRecord>): Promise<undefined> {

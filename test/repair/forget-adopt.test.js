@@ -137,3 +137,41 @@ test("a logical id that stands for another resource must be forgotten first", as
   const { code, commands } = await adopt(aws);
   expect([code, ...commands.map((command) => command[1])]).toEqual(["ID_TAKEN", "forget", "adopt"]);
 });
+
+test.each(["shop", "fresh"])(
+  "adopting into %s refuses a template that pins another name",
+  async (stackName) => {
+    const Parameters = { Name: { Type: "String" } };
+    const aws = await useRepairs(
+      { Parameters, Resources: { Alerts: topic() } },
+      { parameters: { Name: "typo" } },
+    );
+    const Orders = table();
+    await aws.createByHand(Orders.Type, Orders.Properties);
+    Orders.Properties.TableName = { Ref: "Name" };
+    const templateBody = JSON.stringify({ Parameters, ...withOrders(Orders) });
+    // An import cannot change a parameter that the stack has.
+    const parameters = { Name: stackName === "shop" ? "orders-id" : "typo" };
+    expect(await adopt(aws, { stackName, templateBody, parameters, dryRun: true })).toMatchObject({
+      code: "IMPORT_DOES_NOT_FIT",
+      message: expect.stringContaining("Orders has the TableName typo, and not orders-id"),
+    });
+  },
+);
+
+test("CloudFormation itself refuses an import under another name", async () => {
+  const aws = await useRepairs();
+  const Orders = table("id", { DeletionPolicy: "Retain" });
+  await aws.createByHand(Orders.Type, { ...Orders.Properties, TableName: "other" });
+  const { Id } = await aws.cloudFormation.createChangeSet({
+    StackName: "shop",
+    ChangeSetName: "import",
+    ChangeSetType: "IMPORT",
+    TemplateBody: JSON.stringify({ Resources: { Orders } }),
+    ResourcesToImport: [
+      { LogicalResourceId: "Orders", ResourceType: Orders.Type, ResourceIdentifier: { TableName: "other" } },
+    ],
+  });
+  const { StatusReason } = await aws.cloudFormation.describeChangeSet({ ChangeSetName: Id });
+  expect(StatusReason).toContain("does not match the identifier value");
+});

@@ -76,10 +76,21 @@ export function planImports(world: World, changeSet: ChangeSet, targets: Resourc
   for (const { ResourceType: type, LogicalResourceId, ResourceIdentifier } of targets) {
     const found = findByIdentifier(world, type, ResourceIdentifier);
     const owner = found && ownerOf(world, type, found.physicalId);
+    const addition = additions.get(LogicalResourceId) as Change;
+    const mismatch = nameMismatch(addition, ResourceIdentifier);
     if (!found) changeSet.failure ??= absenceOf(type, Object.values(ResourceIdentifier).join("|"));
     else if (owner) changeSet.failure ??= `${found.physicalId} already exists in stack ${owner.id}`;
-    else changeSet.changes.push(asImport(additions.get(LogicalResourceId) as Change, found.physicalId));
+    else if (mismatch) changeSet.failure ??= mismatch;
+    else changeSet.changes.push(asImport(addition, found.physicalId));
   }
+}
+
+function nameMismatch({ type, logicalId, after }: Change, identifier: JsonObject): string | undefined {
+  const { nameProperty = "" } = typeFacts(type);
+  const [asked, pinned] = [identifier[nameProperty], asObject(after?.Properties)[nameProperty]];
+  if (typeof asked !== "string" || typeof pinned !== "string" || pinned.includes("{{")) return undefined;
+  if (asked.toLowerCase() === pinned.toLowerCase()) return undefined;
+  return `The Identifier [${nameProperty}] for resource [${logicalId}] does not match the identifier value for the resource in the template.`;
 }
 
 /** `ImportExistingResources` adopts what has the pinned name, is retained, and belongs to no stack. */
