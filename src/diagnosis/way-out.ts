@@ -95,21 +95,22 @@ export function revertedServiceAdvice(aws: Aws, stack: string): Advice {
   );
 }
 
+export const AS_BEFORE = "The stack is as it was before.";
+
 function adviceOnCause(aws: Aws, stack: string, reason: string): Advice {
-  const asBefore = "The stack is as it was before.";
   if (/custom-named resource requires replacing/.test(reason))
     return advise(
-      `${asBefore} Give the resource a new name, or replace it with stackwright repair recreate.`,
+      `${AS_BEFORE} Give the resource a new name, or replace it with stackwright repair recreate.`,
     );
   if (/already exists/i.test(reason))
     return advise(
-      `${asBefore} Choose another name, or take the existing one in with stackwright repair adopt.`,
+      `${AS_BEFORE} Choose another name, or take the existing one in with stackwright repair adopt.`,
     );
   if (/export .* as it is in use by/i.test(reason))
-    return advise(`${asBefore} First deploy the stacks that import it without the import.`);
+    return advise(`${AS_BEFORE} First deploy the stacks that import it without the import.`);
   if (/HandlerErrorCode: NotFound|Unable to retrieve \S+ attribute/.test(reason)) {
-    const words = `${asBefore} Something that it needs may have been deleted by hand. To find out:`;
+    const words = `${AS_BEFORE} Something that it needs may have been deleted by hand. To find out:`;
     return advise(words, aws.command("drift", stack));
   }
-  return advise(`${asBefore} Fix the cause and try again.`);
+  return advise(`${AS_BEFORE} Fix the cause and try again.`);
 }

@@ -156,3 +156,42 @@ test("abandoning a forget after its removal says where the resource lives on", a
     expect.stringContaining("repair adopt"),
   ]);
 });
+
+test("a resume that brings a template still needs the overrides that the repair began with", async () => {
+  const aws = await useRepairs(shop());
+  await aws.recreate(["Db"], { parameters: { Size: "huge" } });
+  const restored = body(shop({ properties: { DBSnapshotIdentifier: aws.snapshots()[0].id } }));
+  for (const options of [restored, {}])
+    expect(await aws.resume(options)).toMatchObject({
+      code: "PARAMETER_MISSING",
+      message: expect.stringContaining("Size"),
+    });
+  expect((await aws.resume({ ...restored, parameters: { Size: "huge" } })).code).toBe("RECREATED");
+  expect(aws.real("Db").properties.DBInstanceClass).toBe("huge");
+});
+
+test("an override is not asked for once the template has dropped its parameter", async () => {
+  const aws = await useRepairs(shop());
+  await aws.recreate(["Db"], { parameters: { Size: "huge" } });
+  const template = shop({ properties: { DBInstanceClass: "huge" } });
+  delete template.Parameters.Size;
+  expect((await aws.resume({ ...body(template), startEmpty: true })).code).toBe("RECREATED");
+});
+
+test("the question does not call a database empty that its template restores from an old snapshot", async () => {
+  const aws = await useRepairs(shop());
+  await aws.recreate(["Db"]);
+  await aws.resume(body(shop({ properties: { DBSnapshotIdentifier: aws.snapshots()[0].id } })));
+  await aws.deleteByHand("Db");
+  const asked = async (options) => (await aws.recreate(["Db"], { confirm: undefined, ...options })).evidence;
+  expect((await asked()).at(-1)).toBe("The new Db starts from the snapshot that the template names.");
+  expect((await asked(body(shop()))).at(-1)).toBe("The new Db starts empty.");
+});
+
+test("a converge that fails does not say that the stack is as it was", async () => {
+  const aws = await useRepairs({ Resources: { Orders: table(), Alerts: topic() } });
+  aws.setScenario({ resources: { Orders: { fail: ["create"] } } });
+  expect((await aws.recreate(["Orders"])).remedy).toMatch(
+    /^The stack is still without Orders\. Fix the cause/,
+  );
+});

@@ -3,6 +3,7 @@ import { invalid, StackwrightError } from "../../core/errors.ts";
 import { type Advice, advise, type Command } from "../../core/finding.ts";
 import { deployStack } from "../../deploy/stack/deploy-stack.ts";
 import { guardPlan } from "../../deploy/stack/execute.ts";
+import { AS_BEFORE } from "../../diagnosis/way-out.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import { parseLiveTemplate } from "../../template/parse.ts";
 import { dropProperty } from "../../template/repair-edits.ts";
@@ -22,7 +23,7 @@ import { pause, unrestored, wrongSnapshot } from "./pause.ts";
 import { locate, opened, type Position, requireAt } from "./position.ts";
 import { restoresNewSnapshot, restoringProperty, scopeAfter } from "./restoring.ts";
 import { nameSnapshots } from "./snapshots.ts";
-import { snapshotted } from "./templates.ts";
+import { snapshotted, targetsOf } from "./templates.ts";
 
 type RemovalRun = Run<RemovalRecord>;
 
@@ -74,7 +75,15 @@ async function converge(run: RemovalRun, goal: "execute" | "plan"): Promise<Repa
 async function journalChoices(run: RemovalRun, position: Position): Promise<void> {
   const { context, options, given } = run.session;
   const kept = (body: string) => keep(body, position.key, context.masker);
-  if (given) await run.save({ given: { ...journaledSettings(given.input), body: kept(given.input.body) } });
+  if (given) {
+    const settings = journaledSettings(given.input);
+    // Bringing a template does not take an earlier override back.
+    const earlier = run.record.given?.parameterKeys.filter((key) =>
+      own(given.input.template.Parameters, key),
+    );
+    const parameterKeys = [...new Set([...(earlier ?? []), ...settings.parameterKeys])];
+    await run.save({ given: { ...settings, parameterKeys, body: kept(given.input.body) } });
+  }
   if (!options.startEmpty) return;
   await run.save({ startEmpty: true });
   const resource = !given && unrestored(run.record, await outcomeOfStep(run, "converge"));
@@ -92,7 +101,8 @@ function withWayOn({ record, session }: RemovalRun, error: StackwrightError): St
   if (resource) return wrongSnapshot(session, error, resource);
   const { remedy, commands } = adviceWhileOpen(session, error);
   const hint = !session.given && "Give the resume --template-file or --app if the template must change.";
-  return amended(error, { remedy: [remedy, hint].filter(Boolean).join("\n"), commands });
+  const onward = remedy?.replace(AS_BEFORE, `The stack is still without ${targetsOf(record).join(", ")}.`);
+  return amended(error, { remedy: [onward, hint].filter(Boolean).join("\n"), commands });
 }
 
 /** A deploy's advice counts on other deploys and repairs, which an open repair keeps out. */
@@ -122,8 +132,8 @@ function journaledBody({ given, original, base }: RemovalRecord, position: Posit
 function convergeInput({ record, session }: RemovalRun, position: Position): DeployInput {
   const { stackName, upload, given } = record;
   const { parameters, capabilities = given?.capabilities, s3Bucket = upload.s3Bucket } = session.options;
-  if (session.given) return { ...upload, ...session.given.input, s3Bucket };
-  const unsaid = given?.parameterKeys.filter((key) => own(parameters, key) === undefined) ?? [];
+  const values = session.given?.input.parameters ?? parameters;
+  const unsaid = given?.parameterKeys.filter((key) => own(values, key) === undefined) ?? [];
   if (unsaid.length > 0) {
     throw invalid(
       "PARAMETER_MISSING",
@@ -133,6 +143,7 @@ function convergeInput({ record, session }: RemovalRun, position: Position): Dep
       },
     );
   }
+  if (session.given) return { ...upload, ...session.given.input, s3Bucket };
   const text = journaledBody(record, position);
   const body = s3Bucket ? text : smallestSendable(text);
   return {

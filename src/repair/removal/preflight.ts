@@ -58,11 +58,11 @@ export async function planRemoval(session: Session, repair: Repair, names: strin
     .map((resource) =>
       fateOf(resource, { repair, isTarget: targets.includes(resource.logicalId), deployed, existence }),
     )
-    .map((one) =>
-      one.fate === "Snapshot"
-        ? { ...one, olderSources: scopes.flatMap((scope) => sourceDigest(scope, one) ?? []) }
-        : one,
-    );
+    .map((one) => {
+      const sources = scopes.map((scope) => sourceDigest(scope, one));
+      const olderSources = one.fate === "Snapshot" ? sources.flatMap((source) => source ?? []) : undefined;
+      return { ...one, olderSources, namesSnapshot: sources.at(-1) ? true : undefined };
+    });
   const base = undamaged(stack, deployed.body, session.given?.input.body);
   const survey = {
     repair,

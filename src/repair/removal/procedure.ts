@@ -36,7 +36,6 @@ export function removalProcedure(record: RemovalRecord, resuming?: Session): Pro
 function effectsOf(record: RemovalRecord, resuming?: Session): string[] {
   const { repair, resources, strippedOutputs } = record;
   const until = repair === "recreate" ? " until the converge" : "";
-  const restorable = mayPause(record, resuming);
   return [
     ...resources.map(describeFate),
     ...(strippedOutputs.length > 0
@@ -44,13 +43,18 @@ function effectsOf(record: RemovalRecord, resuming?: Session): string[] {
           `These outputs go${until}, and AWS cannot list who reads them without an import: ${strippedOutputs.join(", ")}.`,
         ]
       : []),
-    ...(repair === "recreate"
-      ? [
-          `The new ${namesAnd(targetsOf(record), "starts", "start")} empty${restorable ? ", unless you restore the snapshot at the pause" : ""}.`,
-        ]
-      : []),
+    ...(repair === "recreate" ? describeStarts(record, resuming) : []),
     ...describeDamagedNotes(record.damagedNotes),
   ];
+}
+
+function describeStarts(record: RemovalRecord, resuming?: Session): string[] {
+  const restored = idsOf(record.resources.filter(({ namesSnapshot }) => namesSnapshot));
+  const empty = targetsOf(record).filter((target) => !restored.includes(target));
+  const unless = mayPause(record, resuming) ? ", unless you restore the final snapshot at the pause" : "";
+  const starts = (ids: string[], how: string) =>
+    ids.length > 0 ? [`The new ${namesAnd(ids, "starts", "start")} ${how}${unless}.`] : [];
+  return [...starts(empty, "empty"), ...starts(restored, "from the snapshot that the template names")];
 }
 
 async function verifyRecreated({ record, session }: Run<RemovalRecord>): Promise<RepairResult> {
