@@ -233,6 +233,13 @@ describe("a stack's settings", () => {
     expect(account.count("CreateChangeSet")).toBe(1);
   });
 
+  test("a change of termination protection is shown before its plan is approved", async () => {
+    const account = await useApps();
+    const app = { A: plain({ properties: { terminationProtection: true } }) };
+    const unapproved = await account.deployApp(app, { requireApproval: "any-change" });
+    expect([unapproved.code, noticeCodes(unapproved)]).toEqual(["APPROVAL_NEEDED", ["PROTECTION_CHANGED"]]);
+  });
+
   test.each([
     ["broadening", plain(), "succeeded"],
     ["any-change", plain(), "refused"],

@@ -19,7 +19,7 @@ import { parametersToSend, unknownParameters } from "./parameters.ts";
 import { plannedCreation } from "./plan-summary.ts";
 import type { DeployPolicy } from "./policy.ts";
 import { rethrowForeseen } from "./present-plan.ts";
-import { changeProtection } from "./protection.ts";
+import { withProtection } from "./protection.ts";
 import { tokenWithReceipt } from "./receipt.ts";
 import { requireReleasesRunning } from "./releases.ts";
 import { withShallowFallback } from "./shallow-plan.ts";
@@ -40,16 +40,12 @@ export async function deployStack(
     context.emit({ type: "notice", stack: stackName, ...finding });
 
   const settled = await settle(context, input, policy, survey ?? (await surveyStack(context.aws, input)));
-  const applied = await applyTemplate(context, input, policy, settled);
   // A repair answers for its own targets only.
-  const result = await requireReleasesRunning(
-    context,
-    applied,
-    policy.repair ? undefined : settled.suspects,
-    policy,
-  );
-  if (isWanted === undefined || isWanted === (settled.stack?.isProtected ?? false)) return result;
-  return changeProtection(context, result, isWanted, policy);
+  const suspects = policy.repair ? undefined : settled.suspects;
+  const deploy = async () =>
+    requireReleasesRunning(context, await applyTemplate(context, input, policy, settled), suspects, policy);
+  if (isWanted === undefined || isWanted === (settled.stack?.isProtected ?? false)) return deploy();
+  return withProtection(context, { stack: stackName, isWanted }, policy, deploy);
 }
 
 async function applyTemplate(

@@ -4,35 +4,31 @@ import type { StackContext } from "../follow/follow.ts";
 import { requireApproval } from "./approval.ts";
 import type { DeployPolicy } from "./policy.ts";
 
-/** Termination protection is no part of a change set, so it is set after one, or in place of one. */
-export async function changeProtection(
+/** Termination protection is no part of a change set, so it is set after `deploy`, which may have changed nothing. */
+export async function withProtection(
   context: StackContext,
-  result: StackResult,
-  isWanted: boolean,
+  { stack, isWanted }: { stack: string; isWanted: boolean },
   policy: DeployPolicy,
+  deploy: () => Promise<StackResult>,
 ): Promise<StackResult> {
-  const { aws, emit } = context;
-  const { stack, stackId, outcome, changeSetId } = result;
-  const name = policy.nameInApp ?? stack;
+  const { goal, nameInApp: name = stack, requireApproval: level = "never" } = policy;
   function announce(tense: string, remedy?: string): void {
     const message = `Termination protection of ${name} ${tense} ${isWanted ? "on" : "off"}, as the app says.`;
-    emit({ type: "notice", stack, code: "PROTECTION_CHANGED", message, remedy });
+    context.emit({ type: "notice", stack, code: "PROTECTION_CHANGED", message, remedy });
   }
-  if (policy.goal !== "execute") {
-    announce(
-      "would be turned",
-      changeSetId && "The change set does not do that. Deploy the app again after it.",
-    );
+  // Whoever approves the plan approves this too.
+  if (goal === "execute" && level !== "never") announce("would be turned");
+  const result = await deploy();
+  if (goal !== "execute") {
+    const remedy = result.changeSetId && "The change set does not do that. Deploy the app again after it.";
+    announce("would be turned", remedy);
     return result;
   }
   // With no plan, nobody has been asked yet.
-  if (outcome === "unchanged" && policy.requireApproval === "any-change") {
-    announce("would be turned");
-    await requireApproval(context, name, { changes: [] }, {}, policy.requireApproval);
-  }
-  await aws.cloudFormation.send(
+  if (result.outcome === "unchanged") await requireApproval(context, name, { changes: [] }, {}, level);
+  await context.aws.cloudFormation.send(
     new UpdateTerminationProtectionCommand({
-      StackName: stackId ?? stack,
+      StackName: result.stackId ?? stack,
       EnableTerminationProtection: isWanted,
     }),
   );
