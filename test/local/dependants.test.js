@@ -6,7 +6,7 @@ import { localAgentRemove, localAgentStart, localAgentStop } from "../../src/loc
 import { recordedProcessesUnder } from "../../src/local/lifecycle/pid-files.ts";
 import { CLI } from "../support/cli.js";
 import { tempFolder, writeFiles } from "../support/files.js";
-import { errorOf, freePort, kill, newStack, trapping, until } from "./stack.js";
+import { errorOf, freePort, kill, listen, newStack, newUser, trapping, until } from "./stack.js";
 
 const one = (sleep) => ({ members: { a: { command: sleep("a") } } });
 const agentOf = (stack, name, line) => ({ cwd: stack.root, name, command: line && ["sh", "-c", line] });
@@ -168,4 +168,25 @@ test("another stack's live registration of the same address refuses down", async
   });
   await kill(pid);
   expect((await broker.down()).outcome).toBe("succeeded");
+});
+
+test("stacks that use one another in a circle can be stopped, once no outsider uses them", async () => {
+  const user = newUser();
+  const [a, b, c] = (await Promise.all([listen(), listen(), listen()])).map((server) => {
+    const { port } = server.address();
+    server.close();
+    return port;
+  });
+  const stacks = Object.entries({ a: [a, b], b: [b, c], c: [c, a], outsider: [undefined, a] }).map(
+    ([folder, [address, uses]]) =>
+      newStack((sleep) => ({ members: { m: { command: sleep("m"), address, uses } } }), { user, folder }),
+  );
+  for (const stack of stacks) await stack.up();
+  const [first, second, third, outsider] = stacks;
+  expect((await errorOf(first.down())).commands).toEqual([
+    ["local", "down", "--space", "outsider"],
+    ["local", "down"],
+  ]);
+  for (const stack of [outsider, first, second, third]) await stack.down();
+  expect(stacks.flatMap((stack) => stack.sleepers())).toEqual([]);
 });

@@ -78,3 +78,38 @@ test("an input stays text wherever it stands in a command", async () => {
     `<${value}><shop>`,
   ]);
 });
+
+test("an input stays text after a comment, in a here-document, in a substitution and in arithmetic", async () => {
+  const value = `a  b'; "$(id)" *`;
+  const running = (lines) => () => ({
+    inputs: { v: value, n: 41 },
+    members: { a: { command: lines.join("\n").replace(/@(\w)/g, "${{ $1 }}"), oneShot: true } },
+  });
+  const stack = newStack(
+    running([
+      "# Don't mind this",
+      "echo @v $# a#'@v'",
+      `echo "$(echo @v) \`echo @v\` @v"`,
+      `echo $(( (@n + 1) << 1 )) "$((@n))" @v \\@v`,
+      "cat <<-END; cat <<'RAW'",
+      `\tit's @v "@v" $(echo @v)`,
+      "\tEND",
+      "it's",
+      "RAW",
+      "echo @v",
+    ]),
+  );
+  await stack.up();
+  expect(await stack.logs()).toEqual([
+    `${value} 0 a#${value}`,
+    `${value} ${value} ${value}`,
+    `84 41 ${value} \${{ v }}`,
+    `it's ${value} "${value}" ${value}`,
+    "it's",
+    value,
+  ]);
+  stack.declare(running(["echo $((@v))"]));
+  expect((await errorOf(stack.up())).message).toContain("members.a.command uses v in arithmetic");
+  stack.declare(running(["cat <<'END'", "@v", "END"]));
+  expect((await errorOf(stack.up())).message).toContain("members.a.command uses v in a here-document");
+});

@@ -35,9 +35,10 @@ export async function requireNoDependants(
     .filter(({ pid }) => pid === undefined || !ownPids.has(pid))
     .map(({ name, path, note }) => `${name} at ${path} (${note})`);
 
-  const users = spaces.flatMap((other) =>
-    other.journal && other.space !== journal.space ? usersIn(other.journal, addresses, evidence) : [],
-  );
+  const others = spaces.flatMap((other) => (other.space !== journal.space && other.journal) || []);
+  // Stacks that use each other have no order to stop in, and refusing would leave none that can.
+  const needed = stacksUsedBy(journal, others, evidence);
+  const users = others.flatMap((other) => (needed.has(other) ? [] : usersIn(other, addresses, evidence)));
 
   const dependants = [...agents, ...pidFiles, ...users.map(({ line }) => line)];
   if (dependants.length === 0) return;
@@ -52,11 +53,28 @@ export async function requireNoDependants(
   throw refused("STACK_HAS_DEPENDANTS", message, { evidence: dependants, ...advice });
 }
 
-function usersIn(other: StackJournal, addresses: string[], { table }: Evidence) {
+/** Directly, or through one another. */
+function stacksUsedBy(journal: StackJournal, others: StackJournal[], evidence: Evidence): Set<StackJournal> {
+  const reached = new Set([journal]);
+  for (const user of reached) {
+    if (!user.members.some(({ instance }) => instance?.traits.uses.length)) continue;
+    for (const other of others) {
+      const served = liveMembers(other, evidence).flatMap(({ instance }) => instance.traits.address ?? []);
+      if (usersIn(user, served, evidence).length > 0) reached.add(other);
+    }
+  }
+  return reached;
+}
+
+/** Of any stack, where `Evidence` knows only its own. */
+export const liveMembers = ({ members }: StackJournal, { table }: Evidence) =>
+  occupied(members).filter(({ instance }) => !processGone(observe(instance.process, table)));
+
+function usersIn(other: StackJournal, addresses: string[], evidence: Evidence) {
   const { space, root } = other;
-  return occupied(other.members).flatMap(({ name, instance }) => {
+  return liveMembers(other, evidence).flatMap(({ name, instance }) => {
     const used = instance.traits.uses.find((address) => addresses.some((ours) => sameAddress(ours, address)));
-    if (used === undefined || processGone(observe(instance.process, table))) return [];
+    if (used === undefined) return [];
     return {
       space,
       line: `${name} (PID ${instance.process.pid}) of the stack ${space} in ${root} uses ${used}`,

@@ -66,32 +66,8 @@ function chooseMode(modes: string[], requested: string | undefined, pinned: stri
   return pinned;
 }
 
-const REFERENCE = /\$\{\{ *(\w+) *\}\}/g;
+export const REFERENCE = /\$\{\{ *(\w+) *\}\}/g;
 
 export function fillText(text: string, valueFor: (name: string) => string): string {
   return text.replace(REFERENCE, (_, name: string) => valueFor(name));
-}
-
-/**
- * In a shell line a value is never pasted, where it could become syntax. The reference becomes a variable,
- * quoted to suit its place, and the value goes into `env`.
- */
-export function fillShellLine(
-  line: string,
-  valueFor: (name: string) => string,
-  env: Map<string, string>,
-): string {
-  let quote = "";
-  return line.replace(new RegExp(`${REFERENCE.source}|\\\\[\\\\"']|["']`, "g"), (token, name?: string) => {
-    if (name === undefined) {
-      // A backslash escapes nothing between single quotes.
-      const mark = quote === "'" ? token.slice(-1) : token;
-      if (mark === quote) quote = "";
-      else if (quote === "" && mark.length === 1) quote = mark;
-      return token;
-    }
-    env.set(`STACKWRIGHT_INPUT_${name}`, valueFor(name));
-    const variable = `\${STACKWRIGHT_INPUT_${name}}`;
-    return quote === '"' ? variable : `${quote}"${variable}"${quote}`;
-  });
 }

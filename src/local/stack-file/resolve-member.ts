@@ -13,7 +13,8 @@ import {
 } from "../definition.ts";
 import type { Path } from "./fields.ts";
 import type { DeclaredMember } from "./grammar.ts";
-import { fillShellLine, fillText } from "./inputs.ts";
+import { fillText } from "./inputs.ts";
+import { fillShellLine } from "./shell-line.ts";
 
 const READY_TIMEOUT_MS = 60_000;
 const ONE_SHOT_TIMEOUT_MS = 600_000;
@@ -56,7 +57,8 @@ export function digestOf(value: unknown): string {
 
 function commandAt(path: Path, command: CommandLine, scope: Scope): CommandLine {
   const valueFor = scope.valueAt(...path);
-  if (typeof command === "string") return fillShellLine(command, valueFor, scope.env);
+  if (typeof command === "string")
+    return fillShellLine(command, { valueFor, env: scope.env, fail: (problem) => scope.fail(path, problem) });
   if (!command[0]) scope.fail(path, "must start with a program.");
   return command.map((word) => fillText(word, valueFor));
 }
