@@ -11,7 +11,7 @@ import { shownInput } from "./stack-file/secrets.ts";
 import { look, type Stack } from "./state/evidence.ts";
 import { type Member, pinsOf } from "./state/journal.ts";
 import { readRecords } from "./state/records.ts";
-import { lockPath } from "./state/site.ts";
+import { lockPath, stackFileIn } from "./state/site.ts";
 import { locateSite } from "./state/spaces.ts";
 import { copiedRoot, holdsBriefly } from "./with-stack.ts";
 
@@ -41,7 +41,9 @@ export async function localStatus(options: SpaceOptions = {}): Promise<LocalStat
   if (copiedFrom !== undefined) options.onEvent?.({ type: "notice", ...copiedRoot(copiedFrom) });
   const stack = { site, journal };
   const maintenance = await readMaintenance({ ...stack, rival });
-  const recorded = isBlank ? await declaredMembers(stack) : journal.members;
+  // A restore into a fresh clone writes a journal with pins and no members.
+  const asksFile = isBlank || (journal.members.length === 0 && stackFileIn(site.root));
+  const recorded = asksFile ? await declaredMembers(stack) : journal.members;
   const evidence = look(stack);
   const members = memberStatuses(recorded, evidence);
   const holder = [lockHolder(lockPath(site)), holderBefore].find((each) => each && !holdsBriefly(each));
@@ -66,10 +68,10 @@ export async function localStatus(options: SpaceOptions = {}): Promise<LocalStat
   };
 }
 
-async function declaredMembers({ site }: Stack): Promise<Member[]> {
+async function declaredMembers({ site, journal }: Stack): Promise<Member[]> {
   const { loadStackFile } = await import("./stack-file/load.ts");
-  return [...loadStackFile(site.root).declared.members.keys()].map((name) => ({
-    name,
-    state: "not-attempted",
-  }));
+  const mode = pinsOf(journal)?.mode;
+  return [...loadStackFile(site.root).declared.members]
+    .filter(([, { modes }]) => mode === undefined || (modes?.includes(mode) ?? true))
+    .map(([name]) => ({ name, state: "not-attempted" }));
 }

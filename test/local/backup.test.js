@@ -293,3 +293,56 @@ test("a restore that is interrupted, or whose archive changes under it, leaves t
     expect([stack.read("data/db/rows"), leftoversIn(stack.at("data"))]).toEqual(["present", []]);
   }
 });
+
+test("a data path that only a shell would find is refused, and an absent one is named", async () => {
+  const stack = newDataStack(holding(["data/db"]), {
+    files: { "data/db/rows": "old", "a.db": "", "$x/y": "" },
+  });
+  await stack.up();
+  await stack.down();
+  for (const path of ["~/db", "$HOME/db", "*.db"]) {
+    stack.declare(holding(["data/db", path]));
+    expect(await errorOf(stack.create())).toMatchObject({
+      code: "DATA_UNUSABLE",
+      message: expect.stringContaining(`There is no ${path}:`),
+    });
+  }
+  stack.declare(holding(["data/db", "$x", "later"]));
+  expect((await stack.create()).files).toBe(2);
+  expect(stack.events).toContainEqual(
+    expect.objectContaining({ code: "BACKUP_DATA_ABSENT", evidence: ["later"] }),
+  );
+});
+
+test("a restore refuses while another stack runs on the same data", async () => {
+  const stack = await preserved();
+  await stack.create();
+  writeFiles(stack.root, { "data/db/rows": "new" });
+  const other = newDataStack(holding([stack.at("data")]), { user: stack.user, folder: "other" });
+  await other.up();
+  expect(await errorOf(stack.restore())).toMatchObject({
+    code: "STILL_RUNNING",
+    commands: [["local", "down", "--space", "other"]],
+  });
+  expect(stack.read("data/db/rows")).toBe("new");
+  await other.down();
+  await stack.restore();
+  expect(stack.read("data/db/rows")).toBe("old");
+});
+
+test("status lists the mode's members after a restore into a fresh clone", async () => {
+  const declare = (sleep) => ({
+    modes: ["lean", "full"],
+    members: {
+      db: { command: sleep("db"), data: "data" },
+      extra: { command: sleep("extra"), modes: "full" },
+    },
+  });
+  const original = newDataStack(declare, { files: { "data/rows": "old" } });
+  await original.up();
+  await original.down();
+  await original.create();
+  const clone = newDataStack(declare, { file: original.file });
+  await clone.restore();
+  expect((await clone.status()).members).toEqual([{ name: "db", state: "stopped", pid: null }]);
+});

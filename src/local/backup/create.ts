@@ -69,6 +69,7 @@ export async function localBackupCreate(
         runJob("copying", found.bytes, options, (advance) => pack(draft, manifest, advance)),
       );
       warnOfSkipped(session, found);
+      warnOfAbsent(session, locations);
       return summaryOf(file, manifest);
     };
     if (!cut.isForBackup) return { ...(await copy()), stack: "preserved" };
@@ -91,11 +92,26 @@ export async function localBackupCreate(
   });
 }
 
+const SHELL_SYNTAX = /^~|[$*?]/;
+
+const absent = (locations: Location[]) =>
+  locations.filter(({ realPath }) => !isPresent(realPath)).map(({ path }) => path);
+
 function requireUsable(file: string, locations: Location[]): void {
   if (locations.length === 0) {
     throw refused("NO_DATA", "No member of the stack declares data, so there is nothing to back up.", {
       remedy: "List each member's folders in stackwright.yaml, as in `data: [data/db]`.",
     });
+  }
+  const unexpanded = absent(locations).find((path) => SHELL_SYNTAX.test(path));
+  if (unexpanded) {
+    throw refused(
+      "DATA_UNUSABLE",
+      `There is no ${unexpanded}: ~, $NAME and * are not expanded in a data path.`,
+      {
+        remedy: "Write the path out in stackwright.yaml, or name the folder that holds the files.",
+      },
+    );
   }
   const holder = locations.find(({ realPath }) => isWithin(realPath, file));
   if (holder) throw invalid("BACKUP_PATH_INVALID", `${file} is inside ${holder.path}, which it would hold.`);
@@ -154,6 +170,13 @@ function warnOfSkipped(session: Session, { skipped }: Survey): void {
   if (skipped.length === 0) return;
   const message = "Sockets, FIFOs and devices hold no data, and were left out.";
   session.emit({ type: "notice", code: "BACKUP_SKIPPED_FILES", message, evidence: skipped.slice(0, 10) });
+}
+
+function warnOfAbsent(session: Session, locations: Location[]): void {
+  const evidence = absent(locations);
+  if (evidence.length === 0) return;
+  const message = "Some data paths do not exist, so the backup holds nothing of them.";
+  session.emit({ type: "notice", code: "BACKUP_DATA_ABSENT", message, evidence });
 }
 
 /** A refusal promises that nothing changed, and by now the members have been restarted. */

@@ -1,10 +1,12 @@
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { interrupted, refused } from "../../core/errors.ts";
 import { advise } from "../../core/finding.ts";
 import type { OperationResult } from "../../core/operation.ts";
 import { unwritable } from "../../journal/durable.ts";
+import { DOWN } from "../advice.ts";
 import type { LocalOptions } from "../events.ts";
 import { stopKeeper } from "../keeper/control.ts";
+import { liveMembers } from "../lifecycle/dependants.ts";
 import { settle } from "../lifecycle/settlement.ts";
 import { requireOwnSpace } from "../lifecycle/start-guards.ts";
 import { PRESERVE, requireNoCut } from "../maintenance/fence.ts";
@@ -12,9 +14,10 @@ import type { Restore } from "../maintenance/journal.ts";
 import { isWithin, nearestExisting, portable, removeTree } from "../maintenance/paths.ts";
 import { keptData, moveOldDataAside, placesOf, settleRestore } from "../maintenance/swaps.ts";
 import { loadStackFile } from "../stack-file/load.ts";
+import { look } from "../state/evidence.ts";
 import { newId, occupied, slotsOf } from "../state/journal.ts";
 import { type Session, tidy } from "../state/session.ts";
-import { locateSite } from "../state/spaces.ts";
+import { locateSite, readSpaces } from "../state/spaces.ts";
 import { withStack } from "../with-stack.ts";
 import { type Location, realPathOf, requireRoom } from "./layout.ts";
 import { type Staging, stage } from "./stage.ts";
@@ -55,6 +58,7 @@ export async function localBackupRestore(
     await requireStill(session);
     return withBackup(options, async (backup, file) => {
       const { pins, locations, envFiles, notices } = targetsOf(backup, stackFile, session, options.set ?? {});
+      await requireUnshared(session, locations);
       const id = newId();
       const swaps = locations.map((location, index) => swapFor(site.root, location, `${id}_${index + 1}`));
       const stagings = locations.map((location, index) => ({
@@ -91,6 +95,31 @@ async function requireStill(session: Session): Promise<void> {
     });
   }
   if (maintenance.cut?.phase !== "held") requireNoCut(session);
+}
+
+/** A member of another stack would go on writing to the old data, which a discard then deletes. */
+async function requireUnshared(session: Session, locations: Location[]): Promise<void> {
+  const overlaps = (path: string) =>
+    locations.some(({ realPath }) => isWithin(realPath, path) || isWithin(path, realPath));
+  const evidence = look(session);
+  for (const { space, journal } of await readSpaces(session.site.spacesFolder)) {
+    if (!journal || space === session.journal.space) continue;
+    const sharers = liveMembers(journal, evidence).flatMap(({ name, instance }) =>
+      instance.traits.data
+        .map((path) => realPathOf(resolve(journal.root, path)))
+        .filter(overlaps)
+        .map((path) => `${name} (PID ${instance.process.pid}) keeps its data in ${path}`),
+    );
+    if (sharers.length === 0) continue;
+    throw refused(
+      "STILL_RUNNING",
+      `The stack ${space} is running on the same data, so it cannot be replaced.`,
+      {
+        evidence: sharers,
+        ...advise("Stop it first:", [...DOWN, "--space", space]),
+      },
+    );
+  }
 }
 
 function swapFor(root: string, { realPath }: Location, id: string) {
