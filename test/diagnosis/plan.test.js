@@ -289,6 +289,33 @@ describe("the diff", () => {
     expect(security).toContain("+ CidrIp: 0.0.0.0/0");
   });
 
+  test("names the resources and secrets that a property follows, beside the values that differ in it", async () => {
+    const account = await useTroubledAccount();
+    const Variables = { TAG: { Ref: "Tag" }, NEWS: { Ref: "News" }, LOGIN: { Ref: "Login" } };
+    const template = (TopicName) => ({
+      Parameters: { Tag: { Type: "String" }, Login: { Type: "String", NoEcho: true } },
+      Resources: {
+        News: { Type: "AWS::SNS::Topic", Properties: { TopicName } },
+        Worker: { Type: "AWS::Lambda::Function", Properties: { Environment: { Variables } } },
+      },
+    });
+    await account.given(template("old"), { parameters: { Tag: "1", Login: "first-login" } });
+    const valuesOf = async (name, parameters) =>
+      planOf(await account.plan(template(name), { parameters })).changes.find(({ path }) => path === "Worker")
+        .values;
+
+    const tag = { path: "Environment.Variables.TAG", before: "1", after: "2" };
+    expect(await valuesOf("old", { Tag: "2" })).toMatchObject([tag]);
+    expect(await valuesOf("new", { Tag: "2" })).toMatchObject([
+      tag,
+      { path: "Environment", follows: ["News"] },
+    ]);
+    expect(await valuesOf("old", { Tag: "2", Login: "second-login" })).toMatchObject([
+      tag,
+      { follows: ["Login"] },
+    ]);
+  });
+
   test("never shows a secret, old or new, and a certain failure exits 3", async () => {
     const account = await useTroubledAccount();
     const template = async (version) => {

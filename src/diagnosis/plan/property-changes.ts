@@ -3,6 +3,7 @@ import { groupBy, isRecord, own } from "../../core/data.ts";
 import { looksSecret, MASK } from "../../core/mask.ts";
 import { diffProperties, type PropertyChange } from "../../template/diff.ts";
 import { callOf, type StaticScope } from "../../template/evaluate.ts";
+import { listNameUses } from "../../template/references.ts";
 import { simplify } from "../../template/simplify.ts";
 import type { Json, JsonObject } from "../../template/template.ts";
 import { bearsSecret, concealByName } from "../conceal.ts";
@@ -26,12 +27,25 @@ export function plannedValues(change: ResourceChange, stack: StackChange | undef
     ([name, details]) => {
       const replaces = replacementBy(details);
       const values = byProperty.get(name)?.map(({ property, ...value }) => ({ ...value, replaces }));
-      if (values) return values;
       // AWS lists a nested stack's properties whenever anything inside it may change.
-      if (details.every(({ source }) => source === "Automatic")) return [];
-      const follows = [...new Set(details.flatMap(({ causedBy }) => causedBy ?? []))];
-      return [{ path: name, replaces, ...(follows.length > 0 && { follows }) }];
+      if (!values && details.every(({ source }) => source === "Automatic")) return [];
+      const unshown = details.filter((detail) => !values || !isShownBy(values, detail, stack));
+      const follows = [...new Set(unshown.flatMap(({ causedBy }) => causedBy ?? []))];
+      if (follows.length === 0) return values ?? [{ path: name, replaces }];
+      return [...(values ?? []), { path: name, replaces: replacementBy(unshown), follows }];
     },
+  );
+}
+
+/** A property can differ in one value, and in another follow a resource or secret, which no difference shows. */
+function isShownBy(values: PlannedValue[], { causedBy, source }: ChangeDetail, stack?: StackChange): boolean {
+  if (!causedBy || !stack) return true;
+  const name = causedBy.split(".")[0];
+  const isFilledIn =
+    source === "ParameterReference" &&
+    !callOf(simplify({ Ref: causedBy }, withoutSecretParameters(stack.after)));
+  return (
+    isFilledIn || values.some(({ after }) => listNameUses(after, ["", ""]).some((use) => use.name === name))
   );
 }
 
