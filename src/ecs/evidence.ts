@@ -9,7 +9,7 @@ import type { EcsReader } from "./ecs-reader.ts";
 import type { EcsFact, EcsFailure, EcsPhase } from "./events.ts";
 import { type FailureGroup, FailureGroups, failureOf } from "./failure-groups.ts";
 import type { ServiceMessage } from "./service-events.ts";
-import { summarise, symptomsOf } from "./stopped-task.ts";
+import { hasToldAll, summarise, symptomsOf } from "./stopped-task.ts";
 
 const LOG_PATIENCE_MS = 15_000;
 const FIRST_LOG_WAIT_MS = 500;
@@ -60,7 +60,10 @@ export class Evidence {
 
   async add(tasks: Task[], messages: ServiceMessage[], service: Service): Promise<void> {
     const touched = new Set<FailureGroup | undefined>();
-    for (const task of tasks) touched.add(await this.#addTask(task, service));
+    // Those with no exit code yet go last, to find the group that they belong in.
+    const isTold = (task: Task) => Number(hasToldAll(task, undefined));
+    for (const task of tasks.toSorted((a, b) => isTold(b) - isTold(a)))
+      touched.add(await this.#addTask(task, service));
     for (const message of messages) {
       const isOnlyWitness = message.kind === "unplaced" || (message.kind === "start-error" && this.#isBlind);
       if (isOnlyWitness) touched.add(this.#groups.add({ reason: message.text }));
@@ -87,7 +90,9 @@ export class Evidence {
 
     const definition = await this.#sources.reader.taskDefinition(task.taskDefinitionArn);
     const symptoms = symptomsOf(task, definition, service.loadBalancers?.[0]?.containerName);
-    const group = this.#groups.add(symptoms);
+    const group = hasToldAll(task, definition)
+      ? this.#groups.add(symptoms)
+      : this.#groups.addUnfinished(symptoms);
     const address = logAddressOf(task, definition, symptoms.container);
     if (address && !group.symptoms.log && !this.#logReads.has(group)) {
       await this.#followLog(group, address, summary.taskId);

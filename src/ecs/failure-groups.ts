@@ -31,6 +31,16 @@ export class FailureGroups {
     return group;
   }
 
+  /** A task that is still stopping has only ECS's general reason, and is taken to fail as most before it did. */
+  addUnfinished(symptoms: Symptoms): FailureGroup {
+    const [commonest] = [...this.#groups.values()]
+      .filter((group) => group.symptoms.taskId && group.symptoms.reason.startsWith(symptoms.reason))
+      .sort((a, b) => b.count - a.count);
+    if (!commonest) return this.add(symptoms);
+    commonest.count += 1;
+    return commonest;
+  }
+
   /** Gives the groups that learnt something from it. */
   explainHealthChecks(detail: string): FailureGroup[] {
     const groups = [...this.#groups.values()].filter(

@@ -15,6 +15,8 @@ export interface ServiceUpdate {
   rollback?: Work;
   /** Whether the stack began to roll back after the release began. */
   isUndone: boolean;
+  /** Whether the service of the release has been deleted since, as the rollback of a create does. */
+  isDeleted?: boolean;
 }
 
 export const isServiceEvent = (event: ResourceEvent): boolean => event.resourceType === "AWS::ECS::Service";
@@ -23,11 +25,13 @@ export function startsRollback(event: ResourceEvent): boolean {
   return event.isStack && /^(UPDATE_)?ROLLBACK_IN_PROGRESS$/.test(event.status);
 }
 
-/** Deletes are ignored: in cleanup they come under the same logical id, for the service that was replaced. */
+/** In cleanup, deletes come under the same logical id for the service that was replaced, so the ARN decides. */
 export function applyServiceEvent(
   update: ServiceUpdate | undefined,
   event: ResourceEvent,
 ): ServiceUpdate | undefined {
+  if (update?.serviceArn && event.status === "DELETE_COMPLETE" && event.physicalId === update.serviceArn)
+    return { ...update, isDeleted: true };
   const step = /^(?:CREATE|UPDATE)_(?:ROLLBACK_)?(IN_PROGRESS|COMPLETE|FAILED)$/.exec(event.status)?.[1];
   if (step === undefined) return update;
   const at = Date.parse(event.timestamp);

@@ -81,6 +81,9 @@ export function createEcsDeploymentTail({ aws, emit }: EcsDeploymentTailOptions)
         supervisor?.verdict(path, update, deploySucceeded),
       ),
     );
+    for (const [index, { path, update }] of [...watched.values()].entries())
+      if (!concluded[index] && update.isDeleted && update.release.end?.succeeded === false)
+        tell(goneNotice(path));
     clearTimeout(deadline);
     stopped.abort();
     const reached = concluded.filter((verdict) => verdict !== undefined);
@@ -121,6 +124,16 @@ export function createEcsDeploymentTail({ aws, emit }: EcsDeploymentTailOptions)
       return verdicts;
     },
     stop: () => stopped.abort(),
+  };
+}
+
+function goneNotice(service: string): NoticeEvent {
+  return {
+    type: "notice",
+    code: "ECS_SERVICE_GONE",
+    message: `${service} was deleted before it became stable, and ECS no longer shows its tasks.`,
+    remedy:
+      "A deploy shows failed tasks while it runs. With --disable-rollback, the service stays afterwards.",
   };
 }
 

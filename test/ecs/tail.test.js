@@ -158,9 +158,33 @@ describe("adoption", () => {
       { success: false, taskDefinition: revision(2), stoppedTasks: 1 },
     ]);
   });
+
+  test.each([
+    ["CREATE_FAILED", ["ECS_SERVICE_GONE"]],
+    ["CREATE_COMPLETE", []],
+  ])("a service deleted with its cluster after %s gives the notices %j", async (status, codes) => {
+    const ecs = await useScriptedEcs({ clusters: [] });
+    ecs.serviceEvent("CREATE_IN_PROGRESS", 10);
+    ecs.serviceEvent(status, 90);
+    ecs.serviceEvent("DELETE_COMPLETE", 95);
+    expect(await ecs.tail.finalise({ deploySucceeded: false })).toEqual([]);
+    expect(ecs.told("notice").map(({ code }) => code)).toEqual(codes);
+  });
 });
 
 describe("evidence", () => {
+  test("a task that has no exit code yet at the last look is no failure of a new kind", async () => {
+    const stopping = crashed(2, {
+      lastStatus: "DEACTIVATING",
+      containers: [{ name: "app" }],
+      createdAt: at(30),
+    });
+    const ecs = await rollingOut({ tasks: [stopping, crashed(2), crashed(2)] });
+    const failures = [{ code: "CONTAINER_EXITED", count: 3 }];
+    expect(await ecs.tail.finalise()).toMatchObject([{ failures }]);
+    expect(await inspectService(ecs.aws, serviceArn())).toMatchObject({ failures });
+  });
+
   test("each stopped task is narrated and counted once, and only failures of our deployment count against it", async () => {
     const spot = { stopCode: "SpotInterruption", stoppedReason: "Your Spot Task was interrupted." };
     const ecs = await rollingOut({
