@@ -2,6 +2,7 @@ import { REFERENCE } from "./inputs.ts";
 
 // In a shell line a value is never pasted, where it could become syntax. The reference becomes a variable,
 // quoted to suit its place, so this follows the shell's quoting as far as it takes to know that place.
+// Past syntax that only a full parser could follow, or that shells read differently, it refuses.
 
 export interface ShellInputs {
   valueFor(name: string): string;
@@ -10,18 +11,25 @@ export interface ShellInputs {
   fail(problem: string): never;
 }
 
-/** Named by what opens it. `<<` is the body of a here-document, and `<<'` that of one with a quoted end. */
-type Place = "(" | "`" | "((" | "'" | '"' | "#" | "<<" | "<<'";
+/**
+ * Named by what opens it. `<<` is the body of a here-document, and `<<'` that of one with a quoted end.
+ * `"${` is a `${ }` whose word is quoted by the text around it, which a pattern never is.
+ */
+type Place = "(" | "`" | "((" | "'" | '"' | "#" | "<<" | "<<'" | "${" | '"${';
 
-const IN_CODE = /\\.|\$\(\(|<<<|<<-?[ \t]*(?<end>[^\s;&|<>()]+)|(?<![^\s;&|(])#|['"`()\n]/s;
-const IN_TEXT = /\\.|\$\(\(?|`/s;
+const IN_TEXT = /\\[ \t]#|\\.|\$(?=\$\{\{)|\$\$|\$\(\(?|\$\{(?<pattern>\w+[#%/])?|`/s;
+const IN_WORD = /\$'|['"]/;
+const IN_CODE =
+  /<<<|<<-?[ \t]*(?<end>(?:'[^']*'|"[^"]*"|[^\s;&|<>()])+)|(?<![^\s;&|(])(?:#|case(?=\s))|\(\(|[()\n]/;
 const reading = (...marks: RegExp[]) =>
   new RegExp([REFERENCE, ...marks].map(({ source }) => source).join("|"), "gs");
 
 /** What means something in each place, and which of that ends it. */
 const PLACES: Record<Place, { tokens: RegExp; closer?: string }> = {
-  "(": { tokens: reading(IN_CODE), closer: ")" },
-  "`": { tokens: reading(IN_CODE), closer: "`" },
+  "(": { tokens: reading(IN_TEXT, IN_WORD, IN_CODE), closer: ")" },
+  "`": { tokens: reading(IN_TEXT, IN_WORD, IN_CODE), closer: "`" },
+  "${": { tokens: reading(IN_TEXT, IN_WORD, /\}/), closer: "}" },
+  '"${': { tokens: reading(IN_TEXT, /["}]/), closer: "}" },
   "((": { tokens: reading(/\$\((?!\()|[()`]/), closer: ")" },
   "'": { tokens: reading(/'/), closer: "'" },
   '"': { tokens: reading(IN_TEXT, /"/), closer: '"' },
@@ -30,12 +38,24 @@ const PLACES: Record<Place, { tokens: RegExp; closer?: string }> = {
   "<<'": { tokens: reading() },
 };
 
+const QUOTING: Place[] = ['"', '"${', "<<"];
+
+/** Names what `token` starts, if the places after it cannot be known. */
+function doubtAbout(token: string, places: Place[]): string | undefined {
+  // A pattern's `)` looks like the end of the `$(`, which matters only where other quoting would resume.
+  if (token === "case" && places.at(-1) === "(" && places.some((place) => place !== "("))
+    return "a case inside a quoted $( )";
+  if (/^\\[\\"`$]/.test(token) && places.includes("`")) return "a backslash between backquotes";
+  return ["$", "$'", "(("].includes(token) ? token : undefined;
+}
+
 export function fillShellLine(line: string, inputs: ShellInputs, outermost: Place = "("): string {
   if (!line.includes("${{")) return line;
   const open: Place[] = [];
   const documentEnds: string[] = [];
   let filled = "";
   let at = 0;
+  let doubt: string | undefined;
   for (;;) {
     const place = open.at(-1) ?? outermost;
     const { tokens, closer } = PLACES[place];
@@ -43,12 +63,20 @@ export function fillShellLine(line: string, inputs: ShellInputs, outermost: Plac
     const match = tokens.exec(line);
     if (!match) return filled + line.slice(at);
     const [token, name] = match;
+    if (name && doubt) {
+      inputs.fail(
+        `uses ${name} after ${doubt}, where its quoting is uncertain. Start the command with value=${token}; and use "$value" there.`,
+      );
+    }
+    doubt ??= doubtAbout(token, [outermost, ...open]);
     filled += line.slice(at, match.index) + (name ? variableFor(name, place, inputs) : token);
     at = match.index + token.length;
 
     if (token === closer) open.pop();
     else if (token === "$((") open.push("((", "((");
     else if (token === "$(") open.push("(");
+    else if (!name && token.startsWith("${"))
+      open.push(QUOTING.includes(place) && !match.groups?.pattern ? '"${' : "${");
     else if (token === "(" && place === "((") open.push("((");
     else if (match.groups?.end) documentEnds.push(match.groups.end);
     else if (token === "\n") {
@@ -78,5 +106,5 @@ function variableFor(name: string, place: Place, { valueFor, env, fail }: ShellI
   env.set(`STACKWRIGHT_INPUT_${name}`, value);
   const variable = `\${STACKWRIGHT_INPUT_${name}}`;
   if (place === "'") return `'"${variable}"'`;
-  return place === '"' || place === "<<" || place === "((" ? variable : `"${variable}"`;
+  return QUOTING.includes(place) || place === "((" ? variable : `"${variable}"`;
 }
