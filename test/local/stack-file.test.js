@@ -37,6 +37,15 @@ test.each([
   [member("modes: [dev]"), ":4: members.web.modes.0 names dev, which is not in the stack's modes"],
   [member("cwd: ${{ rot }}"), ":4: members.web.cwd uses rot, which is not an input. Did you mean root?"],
   [member("env: { a.b: 1 }"), ":4: members.web.env.a.b must be a name"],
+  [member("env:\n  TOKEN:"), ":5: members.web.env.TOKEN has no value."],
+  [member("env: { PATH: bin:$PATH }"), ":4: members.web.env.PATH has a $ that needs a shell"],
+  [member("cwd: ~/app"), ":4: members.web.cwd has a ~ or a $NAME"],
+  [member("envFile: $HOME/.env"), ":4: members.web.envFile has a ~ or a $NAME"],
+  [`pidFiles: [$RUN/x.pid]\n${member("")}`, ":1: pidFiles.0 has a ~ or a $NAME"],
+  [`inputs: { store: ~/db }\n${member("")}`, ":1: inputs.store starts with ~"],
+  [member("ready:\n  command: ! test -f lock"), ":5: YAML drops a !"],
+  [member("stop: { command: [kill, $STACKWRIGHT_PID] }"), ":4: members.web.stop.command.1 is a variable"],
+  [member('stop: { command: "#!/bin/bash\\nx" }'), ":4: members.web.stop.command starts with #!"],
   [member("command: again"), ":4: This is not valid YAML: duplicated mapping key"],
   ["members:\n\tweb: {}", ":2: This is not valid YAML: tab characters"],
   ["members:\n  ../web: { command: x }", ":2: members.../web must be a name"],
@@ -69,10 +78,29 @@ test("values keep their spelling, anchors merge, and the nearer setting wins", (
     "stackwright.yaml": `env: { B: stack, C: stack }
 x-usual: &usual { restart: no, envFile: own.env }
 members:
-  web: { <<: *usual, command: [run, 1.10], env: { D: 012, E: no, F: } }`,
+  web: { <<: *usual, command: [run, 1.10], env: { D: 012, E: no, F: "" } }`,
   });
   expect(members[0].command).toEqual(["run", "1.10"]);
   expect(members[0].env).toEqual({ A: "file", B: "stack", C: "own-file", D: "012", E: "no", F: "" });
+});
+
+test("a value may refer to what the files set earlier, and what it gets stays text", () => {
+  const { members } = define({
+    ".env": "USER=me\nWORD='$USER ${{ x }}'\nLOGIN=\"${USER}:\\$USER\"",
+    "own.env": "URL=db://$LOGIN@host",
+    "stackwright.yaml": `inputs: { x: $USER }\n${member("envFile: own.env\nenv:\n  ALL: $URL ${WORD} ${{ x }}")}`,
+  });
+  expect(members[0].env.ALL).toBe("db://me:$USER@host $USER ${{ x }} $USER");
+});
+
+test.each(["${B}", "$HOME/x", '"${B:-c}"', "$(cat key)", "app_$USER"])("A=%s needs a shell", (value) => {
+  expect(() => parseEnvFile(`\nA=${value}\nB=1`, ".env")).toThrow(
+    ".env:2: The value of A has a $ that needs",
+  );
+});
+
+test("references that double a value on each line are refused", () => {
+  expect(() => parseEnvFile(`A=x\n${"A=$A$A\n".repeat(40)}`, ".env")).toThrow("expands past the limit");
 });
 
 test.each([
@@ -98,6 +126,7 @@ test.each([
   ["KEY=b#c", "b#c"],
   ['KEY=`it\'s "a" #b`', `it's "a" #b`],
   ["KEY=#fff", "#fff"],
+  ["KEY=$2b$10$N9QO.pa$$WORD$x", "$2b$10$N9QO.pa$$WORD$x"],
   ["KEY= # note", ""],
   ["KEY=b #c", "b"],
   ['KEY="a\\"b\\n\\q"', 'a"b\n\\q'],
@@ -129,12 +158,12 @@ test.each([
 test("a Procfile's ports are counted from PORT, which must be a number", () => {
   const portWith = (value) => define({ Procfile: "web: run", ".env": `PORT=${value}` }).members[0].env.PORT;
   expect([portWith("3000"), portWith("")]).toEqual(["3000", "5000"]);
-  expect(() => portWith("${WEB_PORT}")).toThrow("Its ports are counted from PORT");
+  expect(() => portWith("web")).toThrow("Its ports are counted from PORT");
 });
 
 test("any value survives an env file between double quotes", () => {
   const roundTrips = (value) =>
-    parseEnvFile(`A="${value.replace(/["\\]/g, "\\$&")}"`, ".env").get("A") === value;
+    parseEnvFile(`A="${value.replace(/["\\$]/g, "\\$&")}"`, ".env").get("A") === value;
   fc.assert(fc.property(fc.string({ unit: "binary-ascii" }), roundTrips), { seed: 1 });
 });
 

@@ -2,6 +2,7 @@ import { invalid } from "../../core/errors.ts";
 import { readText } from "../../core/read-text.ts";
 import { VARIABLE_NAME } from "../definition.ts";
 import { MAX_FILE_BYTES } from "./stack-file.ts";
+import { expandVariables } from "./variables.ts";
 
 // `dotenv` and `util.parseEnv` cut `PASSWORD=a#b` short, and report no mistake: they skip a line that they do not
 // understand, or join it to the next name.
@@ -13,13 +14,15 @@ const QUOTED: Record<string, RegExp> = {
 };
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t", '"': '"', "\\": "\\", $: "$" };
 
-export function readEnvFile(path: string): Map<string, string> {
-  return parseEnvFile(readText(path, MAX_FILE_BYTES), path);
+/** Its values may refer to the `earlier` variables. */
+export function readEnvFile(path: string, earlier?: Map<string, string>): Map<string, string> {
+  return parseEnvFile(readText(path, MAX_FILE_BYTES), path, earlier);
 }
 
 /** No error quotes the file, which holds secrets. */
-export function parseEnvFile(text: string, file: string): Map<string, string> {
+export function parseEnvFile(text: string, file: string, earlier?: Map<string, string>): Map<string, string> {
   const variables = new Map<string, string>();
+  const known = new Map(earlier);
   let at = 0;
   function take(pattern: RegExp): RegExpExecArray | null {
     pattern.lastIndex = at;
@@ -34,22 +37,29 @@ export function parseEnvFile(text: string, file: string): Map<string, string> {
   function value(name: string): string {
     const quote = take(/[^\S\n]*(?=(["'`]))/y)?.[1];
     const quoted = QUOTED[quote ?? ""];
-    // A # starts a comment only after a space, so that a URL or a password may hold one.
-    if (!quoted) return (take(/[^\n]*/y)?.[0] ?? "").replace(/\s#.*/s, "").trim();
     const start = at;
+    const expand = (part: string) =>
+      expandVariables(part, known, (problem) => fail(`The value of ${name} ${problem}`, start));
+    // A # starts a comment only after a space, so that a URL or a password may hold one.
+    if (!quoted) return expand((take(/[^\n]*/y)?.[0] ?? "").replace(/\s#.*/s, "").trim());
     const unclosed = `The quote that starts the value of ${name} is never closed.`;
     const body = take(quoted)?.[1] ?? fail(unclosed);
     if (!take(/[^\S\n]*(?:#[^\n]*)?(?=\n|$)/y)) {
       // What seemed to close it, lines further down, is most likely the quote that starts another value.
       fail(body.includes("\n") ? unclosed : `The value of ${name} has text after its closing quote.`, start);
     }
-    return quote === '"' ? body.replace(/\\(.)/gs, (whole, char: string) => ESCAPES[char] ?? whole) : body;
+    if (quote !== '"') return body;
+    return body.replace(/\\(.)|[^\\]+/gs, (part, char?: string) =>
+      char ? (ESCAPES[char] ?? part) : expand(part),
+    );
   }
   while (take(/\s*/y) && at < text.length) {
     if (take(/#[^\n]*/y)) continue;
     const name = take(/(?:export[^\S\n]+)?([^\s=]+)[^\S\n]*=/y)?.[1] ?? fail("Expected NAME=VALUE.");
     if (!VARIABLE_NAME.test(name)) fail("A name may hold only letters, digits and underscores.");
-    variables.set(name, value(name));
+    const given = value(name);
+    variables.set(name, given);
+    known.set(name, given);
   }
   return variables;
 }

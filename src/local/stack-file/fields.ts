@@ -1,8 +1,8 @@
 import { parseDuration } from "../../core/duration.ts";
 import { didYouMean } from "../../core/words.ts";
 
-// Readers for YAML in which every scalar is still text. Each also describes itself as JSON Schema, so the
-// schema that editors use cannot drift from what is accepted.
+// Readers for YAML in which every scalar is still text, or null where nothing is written. Each also describes
+// itself as JSON Schema, so the schema that editors use cannot drift from what is accepted.
 
 export type Path = readonly (string | number)[];
 
@@ -32,7 +32,8 @@ function scalar<T>(
 ): Field<T> {
   return {
     schema,
-    read(value, path, reading) {
+    read(written, path, reading) {
+      const value = written ?? "";
       if (typeof value !== "string") return reading.fail(path, `must be ${expected}.`);
       reading.spend(value.length);
       const converted = value.includes("\0") ? undefined : convert(value);
@@ -88,7 +89,8 @@ export function list<T>(item: Field<T>): Field<T[]> {
 export function either<Short, Long>(short: Field<Short>, long: Field<Long>): Field<Short | Long> {
   return {
     schema: { anyOf: [short.schema, long.schema] },
-    read: (value, path, reading) => (typeof value === "string" ? short : long).read(value, path, reading),
+    read: (value, path, reading) =>
+      (typeof (value ?? "") === "string" ? short : long).read(value, path, reading),
   };
 }
 
@@ -96,12 +98,23 @@ export function mapped<From, To>(field: Field<From>, convert: (value: From) => T
   return { schema: field.schema, read: (...input) => convert(field.read(...input)) };
 }
 
+/** Refuses what `problemOf` objects to, before `field` reads it. */
+export function unless<T>(field: Field<T>, problemOf: (value: unknown) => string | false): Field<T> {
+  return {
+    schema: field.schema,
+    read(value, path, reading) {
+      const problem = problemOf(value);
+      return problem ? reading.fail(path, problem) : field.read(value, path, reading);
+    },
+  };
+}
+
 export function oneOrMore(item: Field<string>): Field<string[]> {
   return mapped(either(item, list(item)), (value) => [value].flat());
 }
 
 function entriesOf(value: unknown, path: Path, reading: Reading, example: string): [string, unknown][] {
-  if (value === "") return [];
+  if (value === "" || value === null) return [];
   if (!(value instanceof Map) || [...value.keys()].some((key) => typeof key !== "string")) {
     return reading.fail(path, `must be a mapping, with a line such as \`${example}: ...\` for each key.`);
   }

@@ -14,15 +14,43 @@ import {
   object,
   oneOrMore,
   text,
+  unless,
   type ValueOf,
   wholeNumber,
 } from "./fields.ts";
+import { MEANT_FOR_A_SHELL } from "./variables.ts";
 
 const name = matching(`a name of ${NAME_RULE}`, NAME);
 const spaceName = matching("up to 64 characters, with no slash and no leading dot", /^[^\s./][^\n/]{0,63}$/);
 const variableName = matching("a name of letters, digits and underscores", VARIABLE_NAME);
-const command = either(text, list(anyText));
-const env = about("Environment variables.", named(variableName, anyText));
+
+// Habits from other tools, which would mean something else here without a word.
+const refusing = (field: typeof text, pattern: RegExp, problem: string) =>
+  unless(field, (value) => typeof value === "string" && pattern.test(value) && problem);
+const shellLine = refusing(
+  text,
+  /^#!(?!.*\bsh[ \t]*(\n|$))/,
+  "starts with #!, which /bin/sh ignores. Put the script in a file, and run that.",
+);
+const argument = refusing(
+  anyText,
+  /^(-[\w-]+=)?\$(\{[A-Z][A-Z\d_]*\}|[A-Z][A-Z\d_]*)$/,
+  "is a variable, and a list is run without a shell to expand it. Write the command as one line.",
+);
+const path = refusing(
+  text,
+  new RegExp(`^~(/|$)|${MEANT_FOR_A_SHELL.source}`),
+  "has a ~ or a $NAME, which is not expanded in a path. Write the path out, or use an input.",
+);
+const inputDefault = refusing(anyText, /^~\//, "starts with ~, which is not expanded. Write the path out.");
+const variable = unless(
+  anyText,
+  (value) =>
+    value === null && `has no value. Write "" for an empty one, or leave it out to pass on your shell's.`,
+);
+
+const command = either(shellLine, list(argument));
+const env = about("Environment variables.", named(variableName, variable));
 const when = choice("no", "on-failure", "always");
 
 const ready = object({
@@ -57,9 +85,9 @@ const stop = object({
 const member = object(
   {
     command: about("A shell line, or a list of arguments.", command),
-    cwd: about("The folder to run in, relative to the stack file.", text),
+    cwd: about("The folder to run in, relative to the stack file.", path),
     env,
-    envFile: about("Env files for this member, relative to the stack file.", oneOrMore(text)),
+    envFile: about("Env files for this member, relative to the stack file.", oneOrMore(path)),
     dependsOn: about("Members that must be ready first, and that stop later.", oneOrMore(name)),
     ready: about("How to tell that the member is ready.", ready),
     oneShot: about("The member runs to its end, and must exit with 0.", flag),
@@ -84,13 +112,13 @@ export const stackFile = object(
     name: about("The stack's space. Default: the folder's name.", spaceName),
     members: about("The stack's processes, by name.", named(name, member)),
     env,
-    envFile: about("Env files for every member. Default: .env, if there is one.", oneOrMore(text)),
+    envFile: about("Env files for every member. Default: .env, if there is one.", oneOrMore(path)),
     modes: about("The stack's modes. The first is the default, and the first up pins one.", list(name)),
     inputs: about(
       "Values that the first up pins, each with its default, used as ${{ name }}.",
-      named(variableName, anyText),
+      named(variableName, inputDefault),
     ),
-    pidFiles: about("Pid files of processes that depend on the stack.", oneOrMore(text)),
+    pidFiles: about("Pid files of processes that depend on the stack.", oneOrMore(path)),
     logLimit: about("The size at which a log is rotated. Default: 10MB.", byteSize),
   },
   "members",

@@ -7,10 +7,11 @@ import { pinsOf, type StackJournal } from "../state/journal.ts";
 import { readEnvFile } from "./env-file.ts";
 import type { Path } from "./fields.ts";
 import type { DeclaredMember } from "./grammar.ts";
-import { choosePins, fillText, type PinRequest } from "./inputs.ts";
+import { choosePins, fillText, type PinRequest, REFERENCE } from "./inputs.ts";
 import { resolveMember, type Scope } from "./resolve-member.ts";
 import { envFileSecrets, inheritedSecrets, shownInput } from "./secrets.ts";
 import type { StackFile } from "./stack-file.ts";
+import { expandVariables } from "./variables.ts";
 
 const DEFAULT_LOG_LIMIT = 10 * 1024 * 1024;
 
@@ -27,21 +28,32 @@ export function resolveStack(
 
   const secrets = new Set(inheritedSecrets());
   for (const { name, value } of pins.inputs) if (shownInput(name, value) === MASK) secrets.add(value);
-  const envFiles = new Map<string, Map<string, string>>();
-  function variablesIn(path: string): Map<string, string> {
-    const variables = envFiles.get(path) ?? readEnvFile(path);
-    if (!envFiles.has(path)) for (const secret of envFileSecrets(variables)) secrets.add(secret);
-    envFiles.set(path, variables);
+  function environment(
+    { env = new Map(), envFile = [] }: Pick<DeclaredMember, "env" | "envFile">,
+    at: Path,
+    earlier?: Map<string, string>,
+  ) {
+    const variables = new Map(earlier);
+    for (const path of envFile) {
+      const filed = readEnvFile(resolve(root, fillText(path, valueAt([...at, "envFile"]))), variables);
+      for (const secret of envFileSecrets(filed)) secrets.add(secret);
+      for (const [name, value] of filed) variables.set(name, value);
+    }
+    for (const [name, template] of env) {
+      const path = [...at, "env", name];
+      // Every other part is an input's name. Neither kind of value is searched for the other's references.
+      const value = template
+        .split(REFERENCE)
+        .map((part, index) =>
+          index % 2
+            ? valueAt(path)(part)
+            : expandVariables(part, variables, (problem) => fail(path, problem)),
+        )
+        .join("");
+      variables.set(name, value);
+      for (const secret of namedSecrets([[name, value]])) secrets.add(secret);
+    }
     return variables;
-  }
-  function environment({ env = new Map(), envFile = [] }: Pick<DeclaredMember, "env" | "envFile">, at: Path) {
-    const paths = envFile.map((path) => resolve(root, fillText(path, valueAt([...at, "envFile"]))));
-    const inline = [...env].map(([name, value]): [string, string] => [
-      name,
-      fillText(value, valueAt([...at, "env", name])),
-    ]);
-    for (const secret of namedSecrets(inline)) secrets.add(secret);
-    return [...paths.flatMap((path) => [...variablesIn(path)]), ...inline];
   }
 
   const envFile = declared.envFile ?? (existsSync(join(root, ".env")) ? [".env"] : []);
@@ -52,7 +64,7 @@ export function resolveStack(
     .map(([name, member]) => {
       const at = ["members", name];
       const scope: Scope = {
-        env: new Map([...shared, ...environment(member, at)]),
+        env: environment(member, at, shared),
         valueAt: (...path) => valueAt([...at, ...path]),
         fail: (path, problem) => fail([...at, ...path], problem),
       };

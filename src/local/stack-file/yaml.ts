@@ -1,10 +1,12 @@
 import {
   constructFromEvents,
+  defineScalarTag,
   EVENT_ID,
   type Event,
   FAILSAFE_SCHEMA,
   getScalarValue,
   mergeTag,
+  NOT_RESOLVED,
   parseEvents,
   realMapTag,
   YAMLException,
@@ -17,10 +19,18 @@ import { badLine, type StackFile } from "./stack-file.ts";
 const MAX_DEPTH = 32;
 const MAX_EXPANDED_SIZE = 4_000_000;
 
+/** Tells `A:` from `A: ""`. */
+const nothingTag = defineScalarTag("tag:yaml.org,2002:null", {
+  implicit: true,
+  implicitFirstChars: [""],
+  resolve: (source) => (source === "" ? null : NOT_RESOLVED),
+  identify: (value) => value === null,
+});
+
 export function parseStackYaml(text: string, file: string): StackFile {
   const { events, document } = parse(text, file);
   function fail(path: Path, problem: string): never {
-    const line = text.slice(0, offsetOf(path, events, text)).split("\n").length;
+    const line = lineAt(text, offsetOf(path, events, text));
     throw badLine(file, line, `${path.join(".") || "The file"} ${problem}`);
   }
   let spent = 0;
@@ -33,15 +43,20 @@ export function parseStackYaml(text: string, file: string): StackFile {
 
 function parse(source: string, file: string): { events: Event[]; document: unknown } {
   // Scalars stay text, so `012`, `1.10` and `no` reach a member's environment as they were written.
-  const schema = FAILSAFE_SCHEMA.withTags(mergeTag, realMapTag);
+  const schema = FAILSAFE_SCHEMA.withTags(mergeTag, realMapTag, nothingTag);
   try {
     const events = parseEvents(source, { maxDepth: MAX_DEPTH });
+    for (const event of events) {
+      if (event.type !== EVENT_ID.SCALAR || event.tagEnd !== event.tagStart + 1) continue;
+      const problem = "YAML drops a ! at the start of a value. Put quotes around the value.";
+      throw badLine(file, lineAt(source, event.tagStart), problem);
+    }
     const [document = "", ...rest] = constructFromEvents(events, {
       source,
       schema,
       maxTotalMergeKeys: 200_000,
     });
-    if (rest.some((extra) => extra !== ""))
+    if (rest.some((extra) => extra !== null))
       throw badLine(file, 1, "The file holds more than one YAML document.");
     return { events, document };
   } catch (error) {
@@ -55,6 +70,8 @@ function parse(source: string, file: string): { events: Event[]; document: unkno
     );
   }
 }
+
+const lineAt = (text: string, offset: number) => text.slice(0, offset).split("\n").length;
 
 function quotingHint(source: string, line: number): string {
   const text = source.split("\n")[line - 1] ?? "";
