@@ -2,6 +2,7 @@ import { findOwner, type LiveStack, listResources } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
 import { invalid, refused } from "../core/errors.ts";
 import { advise } from "../core/finding.ts";
+import { MASK } from "../core/mask.ts";
 import { namesAnd } from "../core/words.ts";
 import { identifierFor, isKnownIdentifier } from "../diagnosis/identifiers.ts";
 import { physicalIdFor } from "../diagnosis/plan/names.ts";
@@ -54,6 +55,7 @@ export function repairAdopt(options: AdoptOptions): Promise<RepairResult> {
     if (stack && resources.length === 0) return reportAdopted(session, stack, asked);
 
     await requireUnowned(session, resources);
+    if (stack) warnOfIdleOverrides(session, stack, parameters);
 
     const record: AdoptRecord = {
       ...newRecord(session),
@@ -138,5 +140,25 @@ async function notYetIn(session: Session, stack: LiveStack, resources: Adoptee[]
       session.command("forget", ...ids),
       adopt,
     ),
+  });
+}
+
+/** They are no error, since people reuse the flags of their deploy. */
+function warnOfIdleOverrides(
+  { context }: Session,
+  stack: LiveStack,
+  given: Record<string, string> = {},
+): void {
+  const keys = stack.parameters
+    .filter(({ key, value }) => value !== MASK && (own(given, key) ?? value) !== value)
+    .map(({ key }) => key);
+  if (keys.length === 0) return;
+  const message = `An import cannot change a parameter, so ${namesAnd(keys, "keeps its value", "keep their values")}.`;
+  context.emit({
+    type: "notice",
+    stack: stack.name,
+    code: "PARAMETER_KEPT",
+    message,
+    remedy: "Deploy the new values afterwards.",
   });
 }

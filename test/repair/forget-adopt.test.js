@@ -159,6 +159,19 @@ test.each(["shop", "fresh"])(
   },
 );
 
+test("adopt names the overrides that an import cannot apply", async () => {
+  const Parameters = { Size: { Type: "String", Default: "small" }, Team: { Type: "String", Default: "web" } };
+  const aws = await useRepairs({ Parameters, Resources: { Alerts: topic() } });
+  await aws.createByHand(table().Type, table().Properties);
+  const templateBody = JSON.stringify({ Parameters, ...withOrders(table()) });
+  const { events } = await adopt(aws, {
+    templateBody,
+    parameters: { Size: "large", Team: "web" },
+    dryRun: true,
+  });
+  expect(events.find(({ code }) => code === "PARAMETER_KEPT").message).toMatch(/so Size keeps its value/);
+});
+
 test("CloudFormation itself refuses an import under another name", async () => {
   const aws = await useRepairs();
   const Orders = table("id", { DeletionPolicy: "Retain" });
