@@ -42,7 +42,9 @@ test("a dry run of a resume plans the converge, stops where the resume would, an
   const ask = () => expect.unreachable();
   expect(await dry({ ...withoutOrders, ask })).toMatchObject({ outcome: "refused", code: "DATA_LOSS" });
   const { code, events } = await dry({ ...withoutOrders, allowDataLoss: ["Orders"], startEmpty: true });
-  expect(events.find(({ type }) => type === "repair-plan").effects).toContain("The new Db starts empty.");
+  expect(events.find(({ type }) => type === "repair-plan").effects).toContain(
+    "The new Db starts from the snapshot that the template names.",
+  );
   const { changes } = events.find(({ type }) => type === "plan");
   expect([code, ...changes.map(({ action, path }) => `${action} ${path}`).sort()]).toEqual([
     "DRY_RUN",
@@ -57,6 +59,21 @@ test("a dry run of a resume plans the converge, stops where the resume would, an
     expect.stringMatching(/original template, pausing/),
     `The old Db is kept in ${id}.`,
   ]);
+});
+
+test("a resume tells a database that is to be restored from one that starts empty", async () => {
+  const resources = { Other: { Type: DB, Properties: { Engine: "postgres" } } };
+  const aws = await useRepairs(shop({ resources }));
+  const { snapshots } = await aws.recreate(["Db", "Other"]);
+  const { snapshotId } = snapshots.find(({ logicalId }) => logicalId === "Db");
+  await aws.resume(body(shop({ resources, properties: { DBSnapshotIdentifier: snapshotId } })));
+  const { events } = await aws.resume({ startEmpty: true });
+  expect(events.find(({ type }) => type === "repair-plan").effects).toEqual(
+    expect.arrayContaining([
+      "The new Db starts from the snapshot that the template names.",
+      "The new Other starts empty.",
+    ]),
+  );
 });
 
 test("a dry run of a resume before the removal checks the template that it brings", async () => {

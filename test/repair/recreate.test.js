@@ -116,9 +116,9 @@ test.each([
   const aws = await useRepairs(shop({ properties }));
   const { evidence } = await aws.recreate(["Db"], { confirm: undefined });
   expect(evidence.join("\n")).toMatch(
-    /no snapshot\. Its data is lost for good\. This overrides its DeletionPolicy of Retain/,
+    /no snapshot\. Any data that its cluster or source lacks is lost for good\. This overrides its DeletionPolicy of Retain/,
   );
-  expect(evidence.join("\n")).toMatch(/Attachment .* goes with it[\s\S]*starts empty/);
+  expect(evidence.join("\n")).toMatch(/Attachment .* goes with it[\s\S]*starts with the data of its cluster/);
 });
 
 test("consent is exactly the targets, and a dry run needs none; neither makes a change set", async () => {

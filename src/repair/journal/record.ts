@@ -64,8 +64,8 @@ const leaving = z.object({
   flippedFrom: z.string().optional(),
   /** Digests of the snapshots that the templates named before the removal, which cannot hold its last data. */
   olderSources: z.array(z.string()).optional(),
-  /** Whether the template to converge to named a snapshot for it at pre-flight. It is for the plan. */
-  namesSnapshot: z.boolean().optional(),
+  /** What its successor would hold at first, under the template to converge to. It is for the plan. */
+  start: z.enum(["empty", "restored", "shared"]).optional(),
   /** The final snapshot. `null` when AWS lists none, and absent when it could not be asked. */
   snapshotId: z.string().nullable().optional(),
 });

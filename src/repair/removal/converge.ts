@@ -23,6 +23,7 @@ import { pause, unrestored, wrongSnapshot } from "./pause.ts";
 import { locate, opened, type Position, requireAt } from "./position.ts";
 import { restoresNewSnapshot, restoringProperty, scopeAfter } from "./restoring.ts";
 import { nameSnapshots } from "./snapshots.ts";
+import { withStarts } from "./starts.ts";
 import { snapshotted, targetsOf } from "./templates.ts";
 
 type RemovalRun = Run<RemovalRecord>;
@@ -82,7 +83,8 @@ async function journalChoices(run: RemovalRun, position: Position): Promise<void
       own(given.input.template.Parameters, key),
     );
     const parameterKeys = [...new Set([...(earlier ?? []), ...settings.parameterKeys])];
-    await run.save({ given: { ...settings, parameterKeys, body: kept(given.input.body) } });
+    const resources = withStarts(run.record.resources, scopeAfter(position.stack, given.input));
+    await run.save({ resources, given: { ...settings, parameterKeys, body: kept(given.input.body) } });
   }
   if (!options.startEmpty) return;
   await run.save({ startEmpty: true });
@@ -93,7 +95,10 @@ async function journalChoices(run: RemovalRun, position: Position): Promise<void
     resource.logicalId,
     restoringProperty(resource),
   );
-  await run.save({ given: { parameterKeys: [], ...run.record.given, body: kept(body) } });
+  const resources = run.record.resources.map((one) =>
+    one.logicalId === resource.logicalId ? { ...one, start: "empty" as const } : one,
+  );
+  await run.save({ resources, given: { parameterKeys: [], ...run.record.given, body: kept(body) } });
 }
 
 function withWayOn({ record, session }: RemovalRun, error: StackwrightError): StackwrightError {

@@ -41,6 +41,7 @@ export function describeFate({
   isTarget,
   fate,
   flippedFrom,
+  start,
 }: Leaving): string {
   const what = `${logicalId} (${[resourceType, physicalId].filter(Boolean).join(" ")})`;
   const subject = isTarget ? what : `${what} refers to a target and goes with it: it`;
@@ -50,9 +51,8 @@ export function describeFate({
   const window = restore
     ? ` If it is only scheduled for deletion, this can end the chance to get it back with ${restore}.`
     : "";
-  const loss = typeFacts(resourceType).holdsData
-    ? "Its data is lost for good."
-    : "Whatever it holds is lost for good.";
+  const data = start === "shared" ? "Any data that its cluster or source lacks" : "Its data";
+  const loss = `${typeFacts(resourceType).holdsData ? data : "Whatever it holds"} is lost for good.`;
   const fates = {
     Dead: `is already gone, and only leaves the stack.${window}`,
     Retain: "leaves the stack and lives on, unmanaged.",

@@ -22,6 +22,7 @@ import { surveyExistence } from "./existence.ts";
 import { fateOf } from "./fates.ts";
 import { doomedFlip, requireDeletable, requireExportsUnused, requireNoDataInside } from "./guards.ts";
 import { scopeAfter, sourceDigest } from "./restoring.ts";
+import { withStarts } from "./starts.ts";
 import { recordOf, type Survey } from "./survey.ts";
 import { flippedIds, idsOf } from "./templates.ts";
 
@@ -54,15 +55,16 @@ export async function planRemoval(session: Session, repair: Repair, names: strin
   ]);
   const revised = repair === "recreate" ? revisionOf(session, submitted) : undefined;
   const scopes = [deployed, ...(revised ? [scopeAfter(stack, revised)] : [])];
-  const resources = leaving
+  const fated = leaving
     .map((resource) =>
       fateOf(resource, { repair, isTarget: targets.includes(resource.logicalId), deployed, existence }),
     )
     .map((one) => {
       const sources = scopes.map((scope) => sourceDigest(scope, one));
       const olderSources = one.fate === "Snapshot" ? sources.flatMap((source) => source ?? []) : undefined;
-      return { ...one, olderSources, namesSnapshot: sources.at(-1) ? true : undefined };
+      return { ...one, olderSources };
     });
+  const resources = withStarts(fated, scopes.at(-1) ?? deployed);
   const base = undamaged(stack, deployed.body, session.given?.input.body);
   const survey = {
     repair,

@@ -12,7 +12,8 @@ import { checkStep } from "./check.ts";
 import { convergeStep, mayPause } from "./converge.ts";
 import { describeFate, describeRetained } from "./fates.ts";
 import { locate } from "./position.ts";
-import { describeSnapshot, snapshotsOf } from "./restoring.ts";
+import { describeSnapshot, scopeAfter, snapshotsOf } from "./restoring.ts";
+import { describeStarts, withStarts } from "./starts.ts";
 import { flipStep, hasRemoved, removeStep } from "./steps.ts";
 import { idsOf, snapshotted, targetsOf } from "./templates.ts";
 
@@ -43,18 +44,17 @@ function effectsOf(record: RemovalRecord, resuming?: Session): string[] {
           `These outputs go${until}, and AWS cannot list who reads them without an import: ${strippedOutputs.join(", ")}.`,
         ]
       : []),
-    ...(repair === "recreate" ? describeStarts(record, resuming) : []),
+    ...(repair === "recreate" ? startsOf(record, resuming) : []),
     ...describeDamagedNotes(record.damagedNotes),
   ];
 }
 
-function describeStarts(record: RemovalRecord, resuming?: Session): string[] {
-  const restored = idsOf(record.resources.filter(({ namesSnapshot }) => namesSnapshot));
-  const empty = targetsOf(record).filter((target) => !restored.includes(target));
-  const unless = mayPause(record, resuming) ? ", unless you restore the final snapshot at the pause" : "";
-  const starts = (ids: string[], how: string) =>
-    ids.length > 0 ? [`The new ${namesAnd(ids, "starts", "start")} ${how}${unless}.`] : [];
-  return [...starts(empty, "empty"), ...starts(restored, "from the snapshot that the template names")];
+function startsOf(record: RemovalRecord, resuming?: Session): string[] {
+  const scope = resuming?.found && resuming.given && scopeAfter(resuming.found, resuming.given.input);
+  return describeStarts(
+    scope ? withStarts(record.resources, scope) : record.resources,
+    mayPause(record, resuming),
+  );
 }
 
 async function verifyRecreated({ record, session }: Run<RemovalRecord>): Promise<RepairResult> {
