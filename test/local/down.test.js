@@ -187,6 +187,20 @@ test.each([
   expect(stack.sleepers()).toEqual([]);
 });
 
+test("a stop command that needs a file which has become invalid can be abandoned", async () => {
+  const stack = newStack((sleep) => ({ members: { a: { command: sleep("a"), stop: { command: "true" } } } }));
+  await stack.up();
+  await kill(stack.journal().members[0].instance.waiter.pid);
+  stack.declare(() => ({ ".env": "nonsense" }));
+  const failure = await errorOf(stack.down());
+  expect(failure).toMatchObject({
+    outcome: "failed",
+    evidence: [expect.stringContaining(".env:1: Expected")],
+  });
+  await stack.down({ abandonStop: failure.commands[0].at(-1) });
+  expect(stack.sleepers()).toEqual([]);
+});
+
 test("a receipt that arrives late is settled by the next command", async () => {
   const stop = { command: "until [ -e go ]; do sleep 0.01; done; kill $STACKWRIGHT_PID", timeout: "50ms" };
   const stack = newStack((sleep) => ({ members: { a: { command: sleep("a"), stop } } }));

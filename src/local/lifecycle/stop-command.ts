@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { failed, StackwrightError } from "../../core/errors.ts";
+import { advise } from "../../core/finding.ts";
 import { makePrivateFolder } from "../../journal/durable.ts";
 import { launchGated } from "../../process/gate.ts";
 import { processTable } from "../../process/table.ts";
@@ -10,6 +12,7 @@ import { logPath, receiptsFolder } from "../state/site.ts";
 import { launchedWith } from "./inheritance.ts";
 import { launchEnvironment } from "./launch.ts";
 import { tryCommand } from "./probes.ts";
+import { abandoning } from "./stop-requests.ts";
 
 /** Launches a member's own stop command like any other process: recorded first, and with a receipt. */
 export async function launchStopCommand(
@@ -61,6 +64,15 @@ async function environmentFor(
   const original = launchedWith(instance);
   if (original) return original;
   const { currentDefinition } = await import("../stack-file/current.ts");
-  const own = currentDefinition(session)?.members.find((member) => member.name === name)?.env;
-  return launchEnvironment(session, name, instance.id, { ...process.env, ...own });
+  try {
+    const own = currentDefinition(session)?.members.find((member) => member.name === name)?.env;
+    return launchEnvironment(session, name, instance.id, { ...process.env, ...own });
+  } catch (error) {
+    if (!(error instanceof StackwrightError) || !instance.stop) throw error;
+    // Without its variables, the command could be aimed at something else.
+    throw failed("STOP_UNCONFIRMED", `The stop command of ${name} needs a file that cannot be read.`, {
+      evidence: [error.message],
+      ...advise("Put the file right and try again, or stop the member by signal:", abandoning(instance.stop)),
+    });
+  }
 }

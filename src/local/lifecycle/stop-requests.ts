@@ -1,6 +1,7 @@
 import { refused } from "../../core/errors.ts";
 import { advise, type Finding } from "../../core/finding.ts";
 import { didYouMean } from "../../core/words.ts";
+import { DOWN } from "../advice.ts";
 import { describeExit, describeProcesses, type Evidence } from "../state/evidence.ts";
 import {
   type Instance,
@@ -8,6 +9,7 @@ import {
   type Occupied,
   occupied,
   type StackJournal,
+  type StopRequest,
   slotsOf,
 } from "../state/journal.ts";
 
@@ -41,6 +43,8 @@ export function obstacleTo(instance: Instance, evidence: Evidence): string | und
   return survivors.length > 0 ? `${describeProcesses(survivors)} survived` : undefined;
 }
 
+export const abandoning = ({ id }: StopRequest) => [...DOWN, "--abandon-stop", id];
+
 export function unconfirmedStops(journal: StackJournal, evidence: Evidence): Finding | undefined {
   const stuck = occupied(slotsOf(journal)).flatMap(({ name, instance }) => {
     const obstacle = obstacleTo(instance, evidence);
@@ -56,7 +60,7 @@ export function unconfirmedStops(journal: StackJournal, evidence: Evidence): Fin
     code: "STOP_UNCONFIRMED",
     message: `The stop of ${stuck.map(({ name }) => name).join(", ")} is not confirmed.`,
     evidence: stuck.map(({ name, pid, obstacle }) => `${name} (PID ${pid}): ${obstacle}`),
-    ...advise(words, ...stuck.map(({ stop }) => ["local", "down", "--abandon-stop", stop.id])),
+    ...advise(words, ...stuck.map(({ stop }) => abandoning(stop))),
   };
 }
 
