@@ -47,7 +47,10 @@ export async function localInit(options: LocalOptions = {}): Promise<LocalInitRe
   return { outcome: "succeeded", path, members: [...members.keys()] };
 }
 
-function memberText([name, { command, env }]: [string, DeclaredMember]): string {
+function memberText([name, { command, env, oneShot }]: [string, DeclaredMember]): string {
   const port = env?.get("PORT");
-  return `  ${name}:\n    command: ${JSON.stringify(command)}\n${port ? `    env: { PORT: ${port} }\n` : ""}`;
+  const lines = [`command: ${JSON.stringify(command)}`];
+  if (oneShot) lines.push("oneShot: true");
+  if (port) lines.push(`env: { PORT: ${port} }`);
+  return `  ${name}:\n${lines.map((line) => `    ${line}\n`).join("")}`;
 }

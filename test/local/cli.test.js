@@ -64,9 +64,10 @@ test("with no stack file, the error names init, whose file is valid", async () =
 
 test("init turns a Procfile into a stack file that defines the same members", async () => {
   const stack = newStack((sleep) => ({
-    Procfile: `web: A="x: y" ${sleep("web")}\nworker: ${sleep("worker")}\n`,
+    Procfile: `web: A="x: y" ${sleep("web")}\nworker: ${sleep("worker")}\nrelease: true\n`,
   }));
   await stack.up();
+  expect((await stack.member("release")).state).toBe("completed");
   await localInit({ cwd: stack.root });
   expect(stack.read("stackwright.yaml")).toContain("worker:");
   expect((await stack.up()).outcome).toBe("unchanged");

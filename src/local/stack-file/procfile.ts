@@ -25,7 +25,9 @@ export function parseProcfile(text: string, file: string, firstPort?: string): S
     if (colon < 0 || !NAME.test(name)) throw bad(`Expected NAME: COMMAND, with a name of ${NAME_RULE}.`);
     if (command === "") throw bad(`${name} has no command.`);
     if (members.has(name)) throw bad(`${name} is already defined on line ${lines.get(name)}.`);
-    members.set(name, { command, env: new Map([["PORT", String(basePort + PORT_STEP * members.size)]]) });
+    const env = new Map([["PORT", String(basePort + PORT_STEP * members.size)]]);
+    // By Heroku's convention, `release` is a task such as a migration.
+    members.set(name, { command, env, oneShot: name === "release" });
     lines.set(name, index + 1);
   }
   if (members.size === 0) throw badLine(file, 1, "There is no NAME: COMMAND line.");
