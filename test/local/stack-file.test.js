@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { parseEnvFile } from "../../src/local/stack-file/env-file.ts";
 import { stackFileSchema } from "../../src/local/stack-file/grammar.ts";
 import { loadStackFile } from "../../src/local/stack-file/load.ts";
@@ -93,10 +93,25 @@ test("a value may refer to what the files set earlier, and what it gets stays te
   expect(members[0].env.ALL).toBe("db://me:$USER@host $USER ${{ x }} $USER");
 });
 
-test.each(["${B}", "$HOME/x", '"${B:-c}"', "$(cat key)", "app_$USER"])("A=%s needs a shell", (value) => {
-  expect(() => parseEnvFile(`\nA=${value}\nB=1`, ".env")).toThrow(
-    ".env:2: The value of A has a $ that needs",
-  );
+test.each(["${B}", "$PATH:x", '"${B:-$C}"', "${B:?c}", "$(cat key)", "app_$B"])(
+  "A=%s needs a shell",
+  (value) => {
+    expect(() => parseEnvFile(`\nA=${value}\nB=1`, ".env")).toThrow(
+      ".env:2: The value of A has a $ that needs",
+    );
+  },
+);
+
+test("$HOME and $USER are expanded, and a default is never taken against the shell's value", () => {
+  onTestFinished(() => vi.unstubAllEnvs());
+  for (const [name, value] of Object.entries({ HOME: "/home/me", USER: "me", DB: "mine" }))
+    vi.stubEnv(name, value);
+  expect(parseEnvFile('A="${USER}@$HOME/${DB:-mine}"', ".env").get("A")).toBe("me@/home/me/mine");
+  expect(() => parseEnvFile("A=${DB:-dev}", ".env")).toThrow("that your shell sets otherwise");
+});
+
+test("\\$ is a plain $ in env", () => {
+  expect(define(member("env:\n  FORMAT: \\${level} \\$HOME")).members[0].env.FORMAT).toBe("${level} $HOME");
 });
 
 test("references that double a value on each line are refused", () => {
@@ -127,6 +142,10 @@ test.each([
   ['KEY=`it\'s "a" #b`', `it's "a" #b`],
   ["KEY=#fff", "#fff"],
   ["KEY=$2b$10$N9QO.pa$$WORD$x", "$2b$10$N9QO.pa$$WORD$x"],
+  ["KEY=pa\\$\\$word\\$HOME", "pa$$word$HOME"],
+  ["KEY=${KEY:-a:1}", "a:1"],
+  ["KEY=b\nKEY=${KEY:-a}", "b"],
+  ["KEY=\nKEY=${KEY:-a}${KEY-b}", "a"],
   ["KEY= # note", ""],
   ["KEY=b #c", "b"],
   ['KEY="a\\"b\\n\\q"', 'a"b\n\\q'],
