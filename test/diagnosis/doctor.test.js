@@ -145,6 +145,7 @@ describe.each([
     expect(findings[0].remedy).toContain(
       `delete-resource --type-name AWS::SNS::Topic --identifier ${physicalId}`,
     );
+    expect(findings[0].remedy.includes("A nested stack cannot adopt")).toBe(prefix !== "");
     await account.deleteByHand("Old");
     await account.expectHealthy();
   });

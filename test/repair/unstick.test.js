@@ -177,3 +177,17 @@ test("termination protection refuses the delete, and a deleted stack's ARN is no
       "has been deleted",
     );
 });
+
+test("a skipped custom resource is not sent to --revert-drift, which cannot see it", async () => {
+  const ServiceToken = "arn:aws:lambda:us-east-1:123456789012:function:seed";
+  const seeded = (Rows) => ({
+    Resources: { Seed: { Type: "Custom::Seed", Properties: { ServiceToken, Rows } } },
+  });
+  const aws = await useRepairs(seeded(1), { scenario: { resources: { Seed: STUCK } } });
+  await aws.deploy(seeded(2));
+  expect(await unstick(aws, { confirm: ["Seed"] })).toMatchObject({
+    outcome: "attention",
+    commands: [],
+    remedy: expect.stringContaining("deploy a change to one of its properties"),
+  });
+});

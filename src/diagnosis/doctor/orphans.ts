@@ -20,6 +20,9 @@ export function orphanFinding(aws: Aws, orphans: ResourceFact[]): Finding {
     remedy: [
       "Each holds its name and may cost money. To keep one, put it back in the template and use stackwright",
       "repair adopt. Otherwise remove what blocked its deletion, and delete it by hand.",
+      ...(orphans.some(({ path }) => path.includes("/"))
+        ? ["A nested stack cannot adopt: to keep one of its resources, put that in the root's template."]
+        : []),
       ...orphans.flatMap((orphan) => deletionLine(aws, orphan) ?? []),
     ].join("\n"),
   };

@@ -1,11 +1,12 @@
 import { findLatestOperation } from "../../aws/events/find-operation.ts";
 import type { LiveStack } from "../../aws/stacks.ts";
-import { own } from "../../core/data.ts";
+import { groupBy, own } from "../../core/data.ts";
 import { failed, refused } from "../../core/errors.ts";
 import { advise, type Finding } from "../../core/finding.ts";
 import { namesAnd } from "../../core/words.ts";
 import { detectDrift } from "../../diagnosis/drift/detect-drift.ts";
 import { revertCommand } from "../../diagnosis/drift/mend.ts";
+import { isKnownIdentifier } from "../../diagnosis/identifiers.ts";
 import { outcomeOfStep, settledStack } from "../engine/attempts.ts";
 import { driftFindings, resultWith } from "../engine/drift-check.ts";
 import type { Run } from "../engine/run.ts";
@@ -25,6 +26,7 @@ export const WAYS_OUT = {
 };
 
 const MOST_ROUNDS = 20;
+const IF_BROKEN = "If it cannot be updated any more, use repair recreate. Otherwise";
 
 export function unstickProcedure(record: UnstickRecord): Procedure<UnstickRecord> {
   const step: Step<UnstickRecord> = {
@@ -113,16 +115,23 @@ async function checkSkipped({ record, session }: Run<UnstickRecord>, stack: Live
   const drifts = await detectDrift(aws, stack, { logicalIds });
   const findings = await driftFindings(aws, stack, drifts);
   const unchecked = drifts.filter(({ status }) => status === "NOT_CHECKED");
-  if (unchecked.length === 0) return findings;
-  const paths = unchecked.map(({ path }) => path);
-  const finding = {
+  // A drift-aware change set reverts only what AWS can read, and calls the rest unchanged.
+  const alike = groupBy(unchecked, ({ resourceType, physicalId = "" }) =>
+    isKnownIdentifier(resourceType, physicalId),
+  );
+  const doubts = [...alike].map(([isReadable, skipped]) => ({
     code: "SKIPPED_UNCHECKED",
-    message: `${namesAnd(paths, "was", "were")} skipped, and may still have the failed update's values.`,
-    evidence: unchecked.map(({ path, reason }) => `${path}: ${reason}`),
-    ...advise(
-      "If it cannot be updated any more, use repair recreate. Otherwise this sets the template's values in place:",
-      revertCommand(aws, stack.name),
-    ),
-  };
-  return [...findings, finding];
+    message: `${namesAnd(
+      skipped.map(({ path }) => path),
+      "was",
+      "were",
+    )} skipped, and may still have the failed update's values.`,
+    evidence: skipped.map(({ path, reason }) => `${path}: ${reason}`),
+    ...(isReadable
+      ? advise(`${IF_BROKEN} this sets the template's values in place:`, revertCommand(aws, stack.name))
+      : advise(
+          `${IF_BROKEN} fix the cause and deploy a change to one of its properties, since --revert-drift may not see it.`,
+        )),
+  }));
+  return [...findings, ...doubts];
 }
