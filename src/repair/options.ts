@@ -63,3 +63,9 @@ export interface RepairResult extends Finding {
   findings?: Finding[];
   snapshots?: Array<{ logicalId: string; snapshotId?: string; property: string }>;
 }
+
+/**
+ * The one prediction that a repair makes besides those of a plan.
+ * @internal
+ */
+export const RELEASE_CHECK = "RELEASE_ROLLED_BACK";

@@ -18,6 +18,7 @@ import { smallestSendable } from "../engine/upload.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import { expectedChanges } from "./expected-changes.ts";
 import { scopeAfter } from "./restoring.ts";
+import { requirePolicyAllows, updatesOf } from "./stack-policy.ts";
 
 // Once the targets are gone, a converge that cannot run is an outage. So it is checked before anything goes.
 
@@ -63,6 +64,7 @@ async function requireNoForeseenFailure(session: Session, converge: Converge): P
       allowDataLoss,
     ),
   );
+  await requirePolicyAllows(session, stack, updatesOf(changes, staying, after.template));
 
   const { name, id } = stack;
   const root = { name, id, path: "", changes, live: stack, before, after, resources: async () => staying };

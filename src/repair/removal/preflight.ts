@@ -21,7 +21,9 @@ import { requireDeployable } from "./converge-guards.ts";
 import { surveyExistence } from "./existence.ts";
 import { fateOf } from "./fates.ts";
 import { doomedFlip, requireDeletable, requireExportsUnused, requireNoDataInside } from "./guards.ts";
+import { requireNoLostRelease } from "./lost-release.ts";
 import { scopeAfter, sourceDigest } from "./restoring.ts";
+import { requirePolicyAllows } from "./stack-policy.ts";
 import { withStarts } from "./starts.ts";
 import { recordOf, type Survey } from "./survey.ts";
 import { flippedIds, idsOf } from "./templates.ts";
@@ -113,11 +115,17 @@ function derive(
   }
 }
 
-async function guardRemoval({ context: { aws } }: Session, survey: Survey): Promise<void> {
+async function guardRemoval(session: Session, survey: Survey): Promise<void> {
+  const { aws } = session.context;
   const { repair, stack, deployed, resources, existence } = survey;
   const { dead, probes } = existence;
   requireDeletable(resources, deployed, probes);
   await requireNoDataInside(aws, resources);
+  await requirePolicyAllows(
+    session,
+    stack,
+    resources.map((one) => ({ ...one, action: "Update:Delete" })),
+  );
   const doomed = doomedFlip(resources, { body: deployed.body, stackName: stack.name, dead });
   if (!doomed) return;
   const advice =
@@ -151,6 +159,7 @@ async function guardConverge(session: Session, survey: Survey): Promise<void> {
   }
   const evidence = session.given ? [] : findPossibleDamage(deployed.body, leavingIds);
   if (evidence.length > 0) throw damaged(stack, evidence);
+  await requireNoLostRelease(session, survey);
   if (!input) return;
   const before = base === deployed.body ? deployed : { ...deployed, template: parseLiveTemplate(base) };
   const staying = live.filter(({ logicalId }) => !leavingIds.includes(logicalId));

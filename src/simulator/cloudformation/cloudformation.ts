@@ -10,6 +10,7 @@ import {
   UpdateStack,
   UpdateTerminationProtection,
 } from "./actions/stack-mutations.ts";
+import * as stackPolicy from "./actions/stack-policy.ts";
 import * as stackReads from "./actions/stack-reads.ts";
 import * as templateReads from "./actions/template-reads.ts";
 
@@ -26,6 +27,7 @@ export const cloudFormation = queryService({
     ...drift,
     ...eventReads,
     ...rollbacks,
+    ...stackPolicy,
     ...stackReads,
     ...templateReads,
   },

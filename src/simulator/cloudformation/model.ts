@@ -161,6 +161,7 @@ export interface Stack {
   changeSetId?: string;
   disableRollback: boolean;
   terminationProtection: boolean;
+  policy?: string;
   lastOperations: Array<{ OperationType: string; OperationId: string }>;
   update?: OpenUpdate;
   /** The operation under way, unless it is a parent's. */

@@ -15,6 +15,7 @@ import { behaviourOf, playScenario } from "./behaviour.ts";
 import { setResourceStatus } from "./events.ts";
 import { handlerFor } from "./handlers.ts";
 import { reasonFor, type Step } from "./operation.ts";
+import { enforcePolicy } from "./stack-policy.ts";
 
 type Context = Omit<Step, "resource">;
 
@@ -120,9 +121,9 @@ async function modify(
       return true;
     }
     take(step, update);
-    await (needsReplacement(step, existing)
-      ? replace(step, update, existing)
-      : updateInPlace(step, update, existing, writes));
+    const replaces = needsReplacement(step, existing);
+    if (writes) enforcePolicy(step.stack, replaces ? "Update:Replace" : "Update:Modify", planned);
+    await (replaces ? replace(step, update, existing) : updateInPlace(step, update, existing, writes));
     resource.unfinished = undefined;
     setResourceStatus(step, "UPDATE_COMPLETE");
     return true;

@@ -4,6 +4,7 @@ import { applyChange } from "./apply.ts";
 import { runUntilFailure } from "./graph.ts";
 import { failedTo, isFailure, type Operation } from "./operation.ts";
 import { obstacleTo, publishOutputs } from "./outputs.ts";
+import { enforcePolicy } from "./stack-policy.ts";
 
 export interface Goal {
   deployment: Deployment;
@@ -43,6 +44,8 @@ export async function goForward(
     await world.sleep(0, signal);
     const obstacle = obstacleTo(world, stack);
     if (obstacle) return obstacle;
+    for (const [logicalId, { planned }] of stack.resources)
+      if (!deployment.resources.has(logicalId)) enforcePolicy(stack, "Update:Delete", planned);
     const failed = await applyChanges(operation, stack, update, changes, signal);
     if (failed) return failed;
     await world.sleep(Number(deployment.rollbackConfiguration.MonitoringTimeInMinutes ?? 0) * 60_000, signal);

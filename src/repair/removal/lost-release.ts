@@ -1,0 +1,52 @@
+import { isDeepStrictEqual } from "node:util";
+import { NESTED_STACK } from "../../aws/stack-status.ts";
+import { refused } from "../../core/errors.ts";
+import { advise } from "../../core/finding.ts";
+import { taskDefinitionOf } from "../../diagnosis/doctor/services.ts";
+import { failedReleases, findSuspects } from "../../diagnosis/failed-releases.ts";
+import { ECS_SERVICE } from "../../diagnosis/identifiers.ts";
+import { propertiesOf } from "../../diagnosis/plan/property-changes.ts";
+import { removalFlags } from "../engine/flags.ts";
+import type { Session } from "../engine/session.ts";
+import { RELEASE_CHECK } from "../options.ts";
+import { scopeAfter } from "./restoring.ts";
+import type { Survey } from "./survey.ts";
+
+/** A service that ECS rolled back still serves. Made anew it gets the release that failed, and has no way back. */
+export async function requireNoLostRelease(session: Session, survey: Survey): Promise<void> {
+  const { stack, deployed, revised, resources, targets } = survey;
+  const { aws, emit } = session.context;
+  if (session.options.skipCheck?.includes(RELEASE_CHECK)) return;
+  const after = revised ? scopeAfter(stack, revised) : deployed;
+  const unrevised = resources.filter(({ logicalId, resourceType, fate }) => {
+    if (fate === "Dead" || ![ECS_SERVICE, NESTED_STACK].includes(resourceType)) return false;
+    const definition = taskDefinitionOf(deployed, logicalId) ?? logicalId;
+    return (
+      definition === (taskDefinitionOf(after, logicalId) ?? logicalId) &&
+      isDeepStrictEqual(propertiesOf(deployed, definition), propertiesOf(after, definition))
+    );
+  });
+  if (unrevised.length === 0) return;
+
+  const { setbacks, notices } = await findSuspects(aws, stack.id);
+  for (const notice of notices) emit({ type: "notice", stack: stack.name, ...notice });
+  const rolledBack = [...setbacks].filter(
+    ([path, { rollback }]) => rollback && unrevised.some(({ logicalId }) => path.split("/")[0] === logicalId),
+  );
+  const lost = rolledBack.length > 0 ? await failedReleases(aws, stack, new Map(rolledBack)) : [];
+  if (lost.length === 0) return;
+  throw refused(
+    "RELEASE_ROLLED_BACK",
+    `This would destroy ${lost.map(({ service }) => service).join(", ")} and bring back a release that ECS gave up, with nothing to roll back to. Nothing was changed.`,
+    {
+      evidence: lost.flatMap(({ service, taskDefinition, failures }) => [
+        `${service} runs an older revision, since ${taskDefinition} failed.`,
+        ...failures.map(({ message }) => message),
+      ]),
+      ...advise(
+        "Give a fix, or the revision that worked, with --template-file, --app or --parameter-overrides. If the cause lay outside the template, as a deleted resource does:",
+        session.command("recreate", ...targets, ...removalFlags(session), "--skip-check", RELEASE_CHECK),
+      ),
+    },
+  );
+}

@@ -1,0 +1,30 @@
+import { expect, test } from "vitest";
+import { BREAKER, useTroubledAccount, webApp } from "../diagnosis/account.js";
+import { leapingClock } from "../simulator/ecs-stack.js";
+
+const templateOf = (image) => ({ templateBody: JSON.stringify(webApp(image, BREAKER)) });
+
+async function rolledBack() {
+  const scenario = { images: { crash: { exitCode: 1 } }, services: { Web: { afterRollback: "succeeds" } } };
+  const account = await useTroubledAccount(scenario, { clock: leapingClock(30) });
+  await account.given(webApp("good", BREAKER));
+  await account.deploy(webApp("crash", BREAKER));
+  return account;
+}
+
+test("a service that ECS rolled back is re-created only with another release", async () => {
+  const account = await rolledBack();
+  const serving = account.real("Web");
+  for (const options of [{}, templateOf("crash")])
+    expect((await account.recreate(["Task", "Web"], options)).code).toBe("RELEASE_ROLLED_BACK");
+  expect(account.real("Web")).toEqual(serving);
+  expect((await account.recreate(["Task", "Web"], templateOf("good"))).outcome).toBe("succeeded");
+});
+
+test("the same release is tried again when its cause is said to be mended", async () => {
+  const account = await rolledBack();
+  const { commands } = await account.recreate(["Web"]);
+  expect(commands[0].join(" ")).toContain("--skip-check RELEASE_ROLLED_BACK");
+  account.setScenario({});
+  expect((await account.recreate(["Web"], { skipCheck: ["RELEASE_ROLLED_BACK"] })).outcome).toBe("succeeded");
+});
