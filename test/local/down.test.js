@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { closeSync, openSync } from "node:fs";
+import { closeSync, existsSync, openSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { identify } from "../../src/process/identity.ts";
@@ -199,6 +199,53 @@ test("a stop command that needs a file which has become invalid can be abandoned
   });
   await stack.down({ abandonStop: failure.commands[0].at(-1) });
   expect(stack.sleepers()).toEqual([]);
+});
+
+/** Its member's launch environment cannot be read back, as on macOS. */
+async function upWithoutWaiter(command) {
+  const declaring = (env) => (sleep) => ({ members: { a: { command: sleep("a"), env, stop: { command } } } });
+  const stack = newStack(declaring({ PORT: "1", WHO: "x", LEVEL: "info" }));
+  await stack.up();
+  await kill(stack.journal().members[0].instance.waiter.pid);
+  return { stack, edit: (env) => stack.declare(declaring({ PORT: "1", WHO: "x", LEVEL: "info", ...env })) };
+}
+const NOTING = "echo $WHO >> asked; kill $STACKWRIGHT_PID";
+
+test.each([
+  ["the file has gone", ({ stack }) => rmSync(join(stack.root, "stackwright.yaml"))],
+  [
+    "the member has gone",
+    ({ stack }) => stack.declare((sleep) => ({ members: { b: { command: sleep("b") } } })),
+  ],
+  ["a variable that it names has changed", ({ edit }) => edit({ WHO: "y" })],
+  ["a variable that a program may take for its target has changed", ({ edit }) => edit({ PORT: "2" })],
+])("a stop command is not run, and can be abandoned, when %s", async (_, change) => {
+  const { stack, edit } = await upWithoutWaiter(NOTING);
+  change({ stack, edit });
+  const failure = await errorOf(stack.down());
+  expect(failure).toMatchObject({ outcome: "failed", code: "STOP_UNCONFIRMED" });
+  await stack.down({ abandonStop: failure.commands[0].at(-1) });
+  expect([stack.sleepers(), existsSync(join(stack.root, "asked"))]).toEqual([[], false]);
+});
+
+test("a stop command that an edit held up runs once its variables are back", async () => {
+  const { stack, edit } = await upWithoutWaiter(NOTING);
+  edit({ WHO: "y" });
+  expect((await errorOf(stack.up())).code).toBe("STOP_UNCONFIRMED");
+  edit({});
+  await stack.down();
+  expect([stack.sleepers(), stack.read("asked")]).toEqual([[], "x\n"]);
+});
+
+test.each([
+  [NOTING, { LEVEL: "debug", ADDED: "1" }],
+  ["kill -TERM $STACKWRIGHT_PID", { PORT: "2" }],
+])("an edit that cannot aim `%s` elsewhere replaces the member", async (command, env) => {
+  const { stack, edit } = await upWithoutWaiter(command);
+  const [before] = stack.pidsOf("a");
+  edit(env);
+  await stack.up();
+  expect(stack.pidsOf("a").map((pid) => pid === before)).toEqual([false]);
 });
 
 test("a receipt that arrives late is settled by the next command", async () => {

@@ -18,10 +18,12 @@ const INCIDENTAL = new RegExp(
   ].join("|")})$`,
 );
 
+export const isIncidental = (name: string) => INCIDENTAL.test(name);
+
 /** The variables that a launch may depend on and that its definition does not give. */
 export function inheritedNames(inherited: NodeJS.ProcessEnv, { env }: MemberDefinition): string[] {
   return Object.keys(inherited).filter(
-    (name) => VARIABLE_NAME.test(name) && !INCIDENTAL.test(name) && !Object.hasOwn(env, name),
+    (name) => VARIABLE_NAME.test(name) && !isIncidental(name) && !Object.hasOwn(env, name),
   );
 }
 

@@ -11,6 +11,7 @@ import { type Instance, newId, type Slot } from "../state/journal.ts";
 import type { Session } from "../state/session.ts";
 import { logPath, receiptsFolder } from "../state/site.ts";
 import { inheritedNames } from "./inheritance.ts";
+import { stopVariablesDigest } from "./stop-variables.ts";
 
 interface LaunchRequest {
   /** Has no instance that may live. */
@@ -99,6 +100,7 @@ async function prepare(
       revision,
       traits,
       inheritedNames: inheritedNames(inherited, definition).join(" "),
+      stopVariables: stopVariablesDigest({ id, traits }, inherited, definition.env),
     };
     return { slot, gate, record };
   } catch (error) {

@@ -13,6 +13,7 @@ import { launchedWith } from "./inheritance.ts";
 import { launchEnvironment } from "./launch.ts";
 import { tryCommand } from "./probes.ts";
 import { abandoning } from "./stop-requests.ts";
+import { stopVariablesDigest } from "./stop-variables.ts";
 
 /** Launches a member's own stop command like any other process: recorded first, and with a receipt. */
 export async function launchStopCommand(
@@ -63,16 +64,36 @@ async function environmentFor(
 ): Promise<NodeJS.ProcessEnv> {
   const original = launchedWith(instance);
   if (original) return original;
+  const own = await variablesInFiles(session, name, instance);
+  const { stop, stopVariables } = instance;
+  // With other variables, the command could be aimed at something else.
+  if (stop && stopVariables && stopVariables !== stopVariablesDigest(instance, process.env, own)) {
+    throw failed(
+      "STOP_UNCONFIRMED",
+      `The stop command of ${name} needs the variables that ${name} was launched with.`,
+      {
+        evidence: [
+          own ? "The files or this shell now give it others." : `No stack file defines ${name} any more.`,
+        ],
+        ...advise(
+          "Put them back until it has stopped, or stop the stack, and this member by signal:",
+          abandoning(stop),
+        ),
+      },
+    );
+  }
+  return launchEnvironment(session, name, instance.id, { ...process.env, ...own });
+}
+
+async function variablesInFiles(session: Session, name: string, { stop }: Instance) {
   const { currentDefinition } = await import("../stack-file/current.ts");
   try {
-    const own = currentDefinition(session)?.members.find((member) => member.name === name)?.env;
-    return launchEnvironment(session, name, instance.id, { ...process.env, ...own });
+    return currentDefinition(session)?.members.find((member) => member.name === name)?.env;
   } catch (error) {
-    if (!(error instanceof StackwrightError) || !instance.stop) throw error;
-    // Without its variables, the command could be aimed at something else.
+    if (!(error instanceof StackwrightError) || !stop) throw error;
     throw failed("STOP_UNCONFIRMED", `The stop command of ${name} needs a file that cannot be read.`, {
       evidence: [error.message],
-      ...advise("Put the file right and try again, or stop the member by signal:", abandoning(instance.stop)),
+      ...advise("Put the file right and try again, or stop the member by signal:", abandoning(stop)),
     });
   }
 }

@@ -68,6 +68,7 @@ const instance = record<Instance>({
   revision: text,
   traits,
   inheritedNames: optional(text),
+  stopVariables: optional(text),
   startedAt: count,
   logOffset: count,
   ready: flag,

@@ -68,6 +68,8 @@ export interface Instance extends Run {
   traits: Traits;
   /** The variables that it got from the shell that launched it, between spaces: a list is slow to check. */
   inheritedNames?: string;
+  /** A digest of the variables that can aim its stop command, as they were at its launch. */
+  stopVariables?: string;
   /** Milliseconds since the epoch. */
   startedAt: number;
   /** Where its output starts in the log. */
