@@ -140,3 +140,22 @@ test.concurrent("an export that nobody imports is an error, and deleting an unkn
     message: expect.stringContaining("is not imported by any stack"),
   });
 });
+
+test.concurrent("a stack policy lets an addition by, and stops the removal of even a retained resource on execution", async (context) => {
+  const { stackName, given, topic } = useScratch(context);
+  const [Kept, Added] = [{ ...topic("kept"), DeletionPolicy: "Retain" }, topic("added")];
+  await given({ Resources: { Kept } });
+  const Statement = [{ Effect: "Allow", Action: "Update:Modify", Principal: "*", Resource: "*" }];
+  await cloudFormation.setStackPolicy({
+    StackName: stackName,
+    StackPolicyBody: JSON.stringify({ Statement }),
+  });
+  const [added] = await execute(await changeSet(stackName, { Resources: { Kept, Added } }));
+  expect(added.ResourceStatus).toBe("UPDATE_COMPLETE");
+
+  const removal = await changeSet(stackName, { Resources: { Added } });
+  expect(removal.Status).toBe("CREATE_COMPLETE");
+  const events = await execute(removal);
+  expect(events[0].ResourceStatus).toBe("UPDATE_ROLLBACK_COMPLETE");
+  expect(events.map((event) => event.ResourceStatusReason).join("\n")).toContain("stack policy");
+});
