@@ -212,3 +212,18 @@ test("a converge that fails does not say that the stack is as it was", async () 
     /^The stack is still without Orders\. Fix the cause/,
   );
 });
+
+test("a resume checks its overrides before it removes anything", async () => {
+  const Orders = { ...table(), Properties: { ...table().Properties, TableName: { Ref: "Name" } } };
+  const template = shop({ resources: { Orders } });
+  template.Parameters.Name = { Type: "String", Default: "orders" };
+  const aws = await useRepairs(template);
+  const parameters = { Size: "huge" };
+  await aws.recreate(["Db"], { parameters, ...(await leavingAfter(aws, 1)) });
+  await aws.call("watch");
+  const database = aws.real("Db");
+  expect((await aws.resume({ startEmpty: true })).code).toBe("PARAMETER_MISSING");
+  expect((await aws.resume({ parameters: { ...parameters, Name: "other" } })).code).toBe("DATA_LOSS");
+  expect(aws.real("Db")).toEqual(database);
+  expect((await aws.resume({ parameters, startEmpty: true })).code).toBe("RECREATED");
+});

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { BREAKER, useTroubledAccount, webApp } from "../diagnosis/account.js";
 import { leapingClock } from "../simulator/ecs-stack.js";
+import { leavingAt } from "./leaving.js";
 
 const templateOf = (image) => ({ templateBody: JSON.stringify(webApp(image, BREAKER)) });
 
@@ -27,4 +28,18 @@ test("the same release is tried again when its cause is said to be mended", asyn
   expect(commands[0].join(" ")).toContain("--skip-check RELEASE_ROLLED_BACK");
   account.setScenario({});
   expect((await account.recreate(["Web"], { skipCheck: ["RELEASE_ROLLED_BACK"] })).outcome).toBe("succeeded");
+});
+
+test("a resume before the removal cannot bring the release that ECS gave up", async () => {
+  const account = await rolledBack();
+  const serving = account.real("Web");
+  await account.recreate(["Task", "Web"], {
+    ...templateOf("good"),
+    ...(await leavingAt(account, "CreateChangeSet")),
+  });
+  expect(await account.resume(templateOf("crash"))).toMatchObject({
+    code: "RELEASE_ROLLED_BACK",
+    remedy: expect.stringContaining("so it is closed"),
+  });
+  expect(account.real("Web")).toEqual(serving);
 });

@@ -5,20 +5,11 @@ import { expect, test } from "vitest";
 import { obedientUser } from "../diagnosis/follow-advice.js";
 import { tempFile } from "../support/files.js";
 import { DB, shop, useRepairs } from "../support/repairs.js";
-import { useFaultProxy } from "../support/simulator.js";
 import { STAGING_BUCKET, table, topic } from "../support/stacks.js";
+import { leavingAt } from "./leaving.js";
 
 const body = (template) => ({ templateBody: JSON.stringify(template) });
 const logs = { Type: "AWS::Logs::LogGroup", Properties: { LogGroupName: "logs" } };
-
-/** Options that leave, as Ctrl-C does, at the first such request. */
-async function leavingAt(aws, wanted) {
-  const leaving = new AbortController();
-  const after = ({ action }) => {
-    if (action === wanted) leaving.abort();
-  };
-  return { signal: leaving.signal, endpointUrl: (await useFaultProxy(aws, { after })).url };
-}
 
 test("deletion protection that is turned on after the plan stops the removal", async () => {
   const aws = await useRepairs(shop());

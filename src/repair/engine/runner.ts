@@ -112,5 +112,5 @@ async function stopped<R extends RepairRecord>(
   const isClosing = wasTurnedDown(run, error) && (await procedure.isUntouched(run).catch(() => false));
   if (!isClosing) return leftOpen(run, procedure.name, error);
   await run.close();
-  return closed(error);
+  return closed(run, error);
 }

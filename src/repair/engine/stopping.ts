@@ -27,10 +27,14 @@ export function takenOver({ hasActed, session }: Run): StackwrightError {
   });
 }
 
-export function closed(error: StackwrightError): StackwrightError {
-  if (error.code !== "STACK_CHANGED") return error;
-  const remedy = "Its plan no longer holds, so it is closed. Begin it again if it is still needed.";
-  return amended(error, { remedy, commands: undefined });
+export function closed({ session }: Run, error: StackwrightError): StackwrightError {
+  if (error.code === "STACK_CHANGED") {
+    const remedy = "Its plan no longer holds, so it is closed. Begin it again if it is still needed.";
+    return amended(error, { remedy, commands: undefined });
+  }
+  if (session.open.length === 0) return error;
+  const note = "The repair had changed nothing yet, so it is closed. Begin it again instead of resuming.";
+  return amended(error, { remedy: [error.remedy, note].filter(Boolean).join("\n") });
 }
 
 export function leftOpen(

@@ -78,11 +78,7 @@ async function journalChoices(run: RemovalRun, position: Position): Promise<void
   const kept = (body: string) => keep(body, position.key, context.masker);
   if (given) {
     const settings = journaledSettings(given.input);
-    // Bringing a template does not take an earlier override back.
-    const earlier = run.record.given?.parameterKeys.filter((key) =>
-      own(given.input.template.Parameters, key),
-    );
-    const parameterKeys = [...new Set([...(earlier ?? []), ...settings.parameterKeys])];
+    const parameterKeys = [...new Set([...earlierOverrides(run), ...settings.parameterKeys])];
     const resources = withStarts(run.record.resources, scopeAfter(position.stack, given.input));
     await run.save({ resources, given: { ...settings, parameterKeys, body: kept(given.input.body) } });
   }
@@ -130,15 +126,22 @@ function adviceWhileOpen(session: Session, { remedy, commands, details }: Stackw
   return { remedy: `${remedy}\n${giveUp.remedy}` };
 }
 
+/** Bringing a template does not take an earlier override back, unless it has dropped the parameter. */
+function earlierOverrides({ record, session: { given } }: RemovalRun): string[] {
+  const keys = record.given?.parameterKeys ?? [];
+  return given ? keys.filter((key) => own(given.input.template.Parameters, key)) : keys;
+}
+
 function journaledBody({ given, original, base }: RemovalRecord, position: Position): string {
   return opened(given?.body ?? original ?? base, position);
 }
 
-function convergeInput({ record, session }: RemovalRun, position: Position): DeployInput {
+export function convergeInput(run: RemovalRun, position: Position): DeployInput {
+  const { record, session } = run;
   const { stackName, upload, given } = record;
   const { parameters, capabilities = given?.capabilities, s3Bucket = upload.s3Bucket } = session.options;
   const values = session.given?.input.parameters ?? parameters;
-  const unsaid = given?.parameterKeys.filter((key) => own(values, key) === undefined) ?? [];
+  const unsaid = earlierOverrides(run).filter((key) => own(values, key) === undefined);
   if (unsaid.length > 0) {
     throw invalid(
       "PARAMETER_MISSING",

@@ -6,15 +6,18 @@ import { taskDefinitionOf } from "../../diagnosis/doctor/services.ts";
 import { failedReleases, findSuspects } from "../../diagnosis/failed-releases.ts";
 import { ECS_SERVICE } from "../../diagnosis/identifiers.ts";
 import { propertiesOf } from "../../diagnosis/plan/property-changes.ts";
+import type { StaticScope } from "../../template/evaluate.ts";
 import { removalFlags } from "../engine/flags.ts";
 import type { Session } from "../engine/session.ts";
 import { RELEASE_CHECK } from "../options.ts";
 import { scopeAfter } from "./restoring.ts";
 import type { Survey } from "./survey.ts";
 
+type Removal = Pick<Survey, "stack" | "revised" | "resources" | "targets"> & { deployed: StaticScope };
+
 /** A service that ECS rolled back still serves. Made anew it gets the release that failed, and has no way back. */
-export async function requireNoLostRelease(session: Session, survey: Survey): Promise<void> {
-  const { stack, deployed, revised, resources, targets } = survey;
+export async function requireNoLostRelease(session: Session, removal: Removal): Promise<void> {
+  const { stack, deployed, revised, resources, targets } = removal;
   const { aws, emit } = session.context;
   if (session.options.skipCheck?.includes(RELEASE_CHECK)) return;
   const after = revised ? scopeAfter(stack, revised) : deployed;

@@ -7,8 +7,10 @@ import { parseLiveTemplate } from "../../template/parse.ts";
 import { typeFacts } from "../../template/type-facts.ts";
 import type { Run } from "../engine/run.ts";
 import type { RemovalRecord } from "../journal/record.ts";
+import { convergeInput } from "./converge.ts";
 import { allowancesOf, requireDeployable } from "./converge-guards.ts";
 import { requireDeletable, requireNoDataInside } from "./guards.ts";
+import { requireNoLostRelease } from "./lost-release.ts";
 import { opened, type Position } from "./position.ts";
 import { scopeAfter, sourceDigest } from "./restoring.ts";
 import { idsOf, targetsOf } from "./templates.ts";
@@ -21,19 +23,27 @@ type RemovalRun = Run<RemovalRecord>;
 const baseScope = ({ record }: RemovalRun, position: Position) =>
   scopeOf(parseLiveTemplate(opened(record.base, position)), position.stack.id, position.stack.parameters);
 
-/** A resume can bring another template than pre-flight saw, or the same file edited. */
-export async function recheckGivenTemplate(run: RemovalRun, position: Position): Promise<void> {
+/** A resume can bring another template or other parameters than pre-flight saw, or lack the ones that it did. */
+export async function recheckConverge(run: RemovalRun, position: Position): Promise<void> {
   const { session, record } = run;
-  const input = session.given?.input;
-  if (!input || record.repair !== "recreate" || session.open.length === 0) return;
+  const mayDiffer = session.given || session.options.parameters || record.given?.parameterKeys.length;
+  if (!mayDiffer || record.repair !== "recreate" || session.open.length === 0) return;
+  const input = convergeInput(run, position);
   const { stack } = position;
   const leavingIds = idsOf(record.resources);
   const live = await listResources(session.context.aws, stack.id);
   const staying = live.filter(({ logicalId }) => !leavingIds.includes(logicalId));
-  await requireDeployable(
-    { ...session, options: { ...session.options, ...allowancesOf(run) } },
-    { input, stack, before: baseScope(run, position), targets: targetsOf(record), leavingIds, staying },
-  );
+  const allowing = { ...session, options: { ...session.options, ...allowancesOf(run) } };
+  const before = baseScope(run, position);
+  const targets = targetsOf(record);
+  await requireNoLostRelease(allowing, {
+    stack,
+    deployed: before,
+    revised: input,
+    resources: record.resources,
+    targets,
+  });
+  await requireDeployable(allowing, { input, stack, before, targets, leavingIds, staying });
   const resources = record.resources.map((one) => {
     const older = one.fate === "Snapshot" && sourceDigest(scopeAfter(stack, input), one);
     return older ? { ...one, olderSources: [...(one.olderSources ?? []), older] } : one;

@@ -10,7 +10,7 @@ import type { Run } from "../engine/run.ts";
 import { dryRunResult, type Step } from "../engine/runner.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import { locate, opened, type Position, requireAt } from "./position.ts";
-import { recheckGivenTemplate, recheckResources } from "./recheck.ts";
+import { recheckConverge, recheckResources } from "./recheck.ts";
 import { flipBody, flippedIds, idsOf, needsFlip, removalOf } from "./templates.ts";
 
 type RemovalRun = Run<RemovalRecord>;
@@ -36,7 +36,7 @@ export function flipStep(record: RemovalRecord): Step<RemovalRecord> {
       return undefined;
     },
     async rehearse(run) {
-      await recheckGivenTemplate(run, await readyToFlip(run));
+      await recheckConverge(run, await readyToFlip(run));
       return dryRunResult(run.session);
     },
   };
@@ -85,7 +85,7 @@ async function readyToRemove(run: RemovalRun): Promise<Position> {
   // Another tool may have deployed the old template since, and what that made is not ours to remove.
   if (await hasRemoved(run)) requireAt(run, from, "removed");
   requireAt(run, from, run.record.fingerprints.flipped ? "flipped" : "base");
-  await recheckGivenTemplate(run, from);
+  await recheckConverge(run, from);
   return from;
 }
 
