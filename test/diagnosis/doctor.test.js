@@ -121,6 +121,7 @@ describe.each([
     await eventually(async () =>
       JSON.stringify((await account.doctor()).notes).includes("DELETE_IN_PROGRESS"),
     );
+    expect((await account.doctor()).notes.map(({ code }) => code)).toEqual(["STACK_BUSY"]);
     clock.leap(20 * MINUTE_MS);
     const result = await finding(account, "CLEANUP_HANGING");
     expect(result.findings[0].message).toContain(`${prefix}Old`);

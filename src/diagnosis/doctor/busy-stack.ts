@@ -62,15 +62,13 @@ async function examineWait(aws: Aws, stack: LiveStack, wait: Wait): Promise<Exam
   if (wait.resourceType === ECS_SERVICE && wait.physicalId && !wait.status.startsWith("DELETE_"))
     return examineRollout(aws, stack, wait, wait.physicalId);
   // Someone who asks early gets the same way out, as a note, since the wait may yet end well.
-  const judged = (finding: Finding, isOverdue: boolean) =>
-    isOverdue ? { findings: [finding] } : { notes: [finding] };
-  if (isCustom(wait.resourceType) && isBusy(wait.status))
-    return judged(silentProvider(aws, stack, wait), wait.waitedMs >= SILENT_PROVIDER_MS);
+  if (isCustom(wait.resourceType) && isBusy(wait.status)) {
+    const silent = [silentProvider(aws, stack, wait)];
+    return wait.waitedMs >= SILENT_PROVIDER_MS ? { findings: silent } : { notes: silent };
+  }
   if (!isCleaningUp(stack.status)) return {};
-  return judged(
-    hangingCleanup(aws, stack, wait),
-    wait.failures.length > 0 || wait.waitedMs >= SLOW_CLEANUP_MS,
-  );
+  const isOverdue = wait.failures.length > 0 || wait.waitedMs >= SLOW_CLEANUP_MS;
+  return isOverdue ? { findings: [hangingCleanup(aws, stack, wait)] } : {};
 }
 
 async function examineRollout(aws: Aws, stack: LiveStack, wait: Wait, arn: string): Promise<Examination> {

@@ -2,7 +2,6 @@ import { ValidateTemplateCommand } from "@aws-sdk/client-cloudformation";
 import { isAwsError } from "../../aws/aws-errors.ts";
 import type { ResourceChange } from "../../aws/change-sets/change-set.ts";
 import type { Aws } from "../../aws/client/connection.ts";
-import type { LiveResource, LiveStack } from "../../aws/stacks.ts";
 import { invalid, refused } from "../../core/errors.ts";
 import { parametersToSend, unknownParameters } from "../../deploy/stack/parameters.ts";
 import { unnamed, wouldLoseData } from "../../diagnosis/data-loss.ts";
@@ -17,21 +16,22 @@ import type { Session } from "../engine/session.ts";
 import { smallestSendable } from "../engine/upload.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import { expectedChanges } from "./expected-changes.ts";
+import { requireNoLostRelease } from "./lost-release.ts";
 import { scopeAfter } from "./restoring.ts";
 import { requirePolicyAllows, updatesOf } from "./stack-policy.ts";
+import type { Survey } from "./survey.ts";
+import { idsOf } from "./templates.ts";
 
 // Once the targets are gone, a converge that cannot run is an outage. So it is checked before anything goes.
 
-interface Converge {
-  input: DeployInput;
-  stack: LiveStack;
+interface Converge extends Pick<Survey, "stack" | "revised" | "live" | "targets" | "resources"> {
   /** The live template, without its damage. */
   before: StaticScope;
-  targets: string[];
-  leavingIds: string[];
-  /** The resources that the removal leaves in the stack. */
-  staying: LiveResource[];
 }
+
+/** Whether this command makes the converge anything but a return to the stack as it is. */
+export const revises = ({ given, options }: Session) =>
+  Boolean(given || options.parameters || options.capabilities || options.s3Bucket);
 
 /** What the first command allowed the converge, and what this one does. */
 export function allowancesOf({ record, session: { options } }: Run<RemovalRecord>) {
@@ -41,19 +41,28 @@ export function allowancesOf({ record, session: { options } }: Run<RemovalRecord
   };
 }
 
-export async function requireDeployable(session: Session, converge: Converge): Promise<void> {
-  const { input, stack } = converge;
+/** What reading alone can foresee, for the first command and for a resume alike. */
+export async function requireConvergeable(session: Session, converge: Converge): Promise<void> {
+  const { revised: input, stack, before } = converge;
+  await requireNoLostRelease(session, { ...converge, deployed: before });
+  if (!input) return;
   for (const finding of unknownParameters(input))
     session.context.emit({ type: "notice", stack: stack.name, ...finding });
   parametersToSend(input, stack.parameters);
   await requireValid(session.context.aws, input, input.capabilities ?? stack.capabilities);
   // Only AWS can tell what a transform makes of a template.
-  if (!isExpandedByAws(input.template)) await requireNoForeseenFailure(session, converge);
+  if (!isExpandedByAws(input.template)) await requireNoForeseenFailure(session, converge, input);
 }
 
 /** The checks of `plan`, on the changes that the converge will make. */
-async function requireNoForeseenFailure(session: Session, converge: Converge): Promise<void> {
-  const { input, stack, before, targets, leavingIds, staying } = converge;
+async function requireNoForeseenFailure(
+  session: Session,
+  converge: Converge,
+  input: DeployInput,
+): Promise<void> {
+  const { stack, before, targets, live, resources } = converge;
+  const leavingIds = idsOf(resources);
+  const staying = live.filter(({ logicalId }) => !leavingIds.includes(logicalId));
   const { allowDataLoss = [], skipCheck = [] } = session.options;
   const after = scopeAfter(stack, input);
   requireTargets(after, targets);

@@ -17,11 +17,10 @@ import { foundStack, type Session } from "../engine/session.ts";
 import { requireInStack, toLogicalIds } from "../engine/targets.ts";
 import { damaged, undamaged } from "../engine/undamaged.ts";
 import type { RemovalRecord } from "../journal/record.ts";
-import { requireDeployable } from "./converge-guards.ts";
+import { requireConvergeable, revises } from "./converge-guards.ts";
 import { surveyExistence } from "./existence.ts";
 import { fateOf } from "./fates.ts";
 import { doomedFlip, requireDeletable, requireExportsUnused, requireNoDataInside } from "./guards.ts";
-import { requireNoLostRelease } from "./lost-release.ts";
 import { scopeAfter, sourceDigest } from "./restoring.ts";
 import { requirePolicyAllows } from "./stack-policy.ts";
 import { withStarts } from "./starts.ts";
@@ -88,10 +87,11 @@ export async function planRemoval(session: Session, repair: Repair, names: strin
   return { record: await recordOf(session, survey), confirmed };
 }
 
-/** New parameters revise the stack as much as a new template does. */
-function revisionOf({ given, options, stackName }: Session, body: string): DeployInput | undefined {
+/** New parameters or capabilities can fail the converge as much as a new template can. */
+function revisionOf(session: Session, body: string): DeployInput | undefined {
+  const { given, options, stackName } = session;
   const { parameters, capabilities } = options;
-  if (given || !parameters) return given?.input;
+  if (given || !revises(session)) return given?.input;
   return { stackName, body, template: parseLiveTemplate(body), parameters, capabilities };
 }
 
@@ -142,7 +142,7 @@ async function guardRemoval(session: Session, survey: Survey): Promise<void> {
 }
 
 async function guardConverge(session: Session, survey: Survey): Promise<void> {
-  const { stack, deployed, base, revised: input, live, targets, resources, existence } = survey;
+  const { stack, deployed, base, targets, resources, existence } = survey;
   const leavingIds = idsOf(resources);
   const deadBystanders = existence.dead.filter((logicalId) => !leavingIds.includes(logicalId));
   const reads = findDeadReferencesFromTargets(deployed.body, leavingIds, deadBystanders, stack.name);
@@ -159,9 +159,6 @@ async function guardConverge(session: Session, survey: Survey): Promise<void> {
   }
   const evidence = session.given ? [] : findPossibleDamage(deployed.body, leavingIds);
   if (evidence.length > 0) throw damaged(stack, evidence);
-  await requireNoLostRelease(session, survey);
-  if (!input) return;
   const before = base === deployed.body ? deployed : { ...deployed, template: parseLiveTemplate(base) };
-  const staying = live.filter(({ logicalId }) => !leavingIds.includes(logicalId));
-  await requireDeployable(session, { input, stack, before, targets, leavingIds, staying });
+  await requireConvergeable(session, { ...survey, before });
 }

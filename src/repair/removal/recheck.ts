@@ -3,17 +3,18 @@ import { listResources } from "../../aws/stacks.ts";
 import { failed, refused } from "../../core/errors.ts";
 import { namesAnd } from "../../core/words.ts";
 import { probeAll, probeResource } from "../../diagnosis/probe.ts";
+import type { DeployInput } from "../../sources/deploy-input.ts";
 import { parseLiveTemplate } from "../../template/parse.ts";
 import { typeFacts } from "../../template/type-facts.ts";
 import type { Run } from "../engine/run.ts";
 import type { RemovalRecord } from "../journal/record.ts";
 import { convergeInput } from "./converge.ts";
-import { allowancesOf, requireDeployable } from "./converge-guards.ts";
+import { allowancesOf, requireConvergeable, revises } from "./converge-guards.ts";
 import { requireDeletable, requireNoDataInside } from "./guards.ts";
-import { requireNoLostRelease } from "./lost-release.ts";
 import { opened, type Position } from "./position.ts";
 import { scopeAfter, sourceDigest } from "./restoring.ts";
 import { idsOf, targetsOf } from "./templates.ts";
+import { tryConverge } from "./trial.ts";
 
 // A question or a crash can put hours between pre-flight and the removal. These look again at what the stack's own
 // template cannot vouch for.
@@ -23,29 +24,27 @@ type RemovalRun = Run<RemovalRecord>;
 const baseScope = ({ record }: RemovalRun, position: Position) =>
   scopeOf(parseLiveTemplate(opened(record.base, position)), position.stack.id, position.stack.parameters);
 
-/** A resume can bring another template or other parameters than pre-flight saw, or lack the ones that it did. */
+/** Comes before each command's first change, so that the targets stay if the converge is bound to be refused. */
 export async function recheckConverge(run: RemovalRun, position: Position): Promise<void> {
   const { session, record } = run;
-  const mayDiffer = session.given || session.options.parameters || record.given?.parameterKeys.length;
-  if (!mayDiffer || record.repair !== "recreate" || session.open.length === 0) return;
-  const input = convergeInput(run, position);
+  if (record.repair !== "recreate" || run.hasActed) return;
+  const input = record.given || revises(session) ? convergeInput(run, position) : undefined;
+  if (session.open.length > 0) await repeatPreflight(run, position, input);
+  if (input) await tryConverge(run, position, input);
+}
+
+/** A resume can bring another template or other options than pre-flight saw, and the account may have changed. */
+async function repeatPreflight(run: RemovalRun, position: Position, revised?: DeployInput): Promise<void> {
+  const { session, record } = run;
   const { stack } = position;
-  const leavingIds = idsOf(record.resources);
   const live = await listResources(session.context.aws, stack.id);
-  const staying = live.filter(({ logicalId }) => !leavingIds.includes(logicalId));
   const allowing = { ...session, options: { ...session.options, ...allowancesOf(run) } };
   const before = baseScope(run, position);
   const targets = targetsOf(record);
-  await requireNoLostRelease(allowing, {
-    stack,
-    deployed: before,
-    revised: input,
-    resources: record.resources,
-    targets,
-  });
-  await requireDeployable(allowing, { input, stack, before, targets, leavingIds, staying });
+  await requireConvergeable(allowing, { stack, before, revised, live, targets, resources: record.resources });
+  if (!revised) return;
   const resources = record.resources.map((one) => {
-    const older = one.fate === "Snapshot" && sourceDigest(scopeAfter(stack, input), one);
+    const older = one.fate === "Snapshot" && sourceDigest(scopeAfter(stack, revised), one);
     return older ? { ...one, olderSources: [...(one.olderSources ?? []), older] } : one;
   });
   await run.save({ resources });

@@ -36,7 +36,7 @@ export function flipStep(record: RemovalRecord): Step<RemovalRecord> {
       return undefined;
     },
     async rehearse(run) {
-      await recheckConverge(run, await readyToFlip(run));
+      await readyToFlip(run);
       return dryRunResult(run.session);
     },
   };
@@ -45,6 +45,7 @@ export function flipStep(record: RemovalRecord): Step<RemovalRecord> {
 async function readyToFlip(run: RemovalRun): Promise<Position> {
   const from = await locate(run);
   requireAt(run, from, "base");
+  await recheckConverge(run, from);
   return from;
 }
 

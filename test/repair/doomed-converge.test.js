@@ -1,0 +1,63 @@
+// A converge that is bound to be refused must be refused while the target still exists.
+
+import { expect, test } from "vitest";
+import { useRepairs } from "../support/repairs.js";
+import { table, topic } from "../support/stacks.js";
+import { leavingAt } from "./leaving.js";
+
+const stack = (sections = {}, resources = {}) => ({
+  ...sections,
+  Resources: { Orders: table(), Alerts: topic(), ...resources },
+});
+const body = (template) => ({ templateBody: JSON.stringify(template) });
+const sized = (Size, sections) => stack({ Parameters: { Size }, ...sections });
+const role = { Type: "AWS::IAM::Role", Properties: { RoleName: "worker", AssumeRolePolicyDocument: {} } };
+
+async function expectRefusal(aws, code, command) {
+  const { created } = aws.real("Orders");
+  expect((await command()).code).toBe(code);
+  expect(aws.real("Orders")?.created).toBe(created);
+  expect(await aws.changeSets()).toEqual([]);
+}
+
+test("what only CloudFormation can judge is refused before the first change", async () => {
+  const aws = await useRepairs(stack());
+  const Rules = { Large: { Assertions: [{ Assert: { "Fn::Equals": [{ Ref: "Size" }, "large"] } }] } };
+  const DisplayName = { "Fn::FindInMap": ["Names", { Ref: "AWS::Region" }, "name"] };
+  for (const template of [
+    sized({ Type: "String", Default: "huge", AllowedValues: ["small"] }),
+    sized({ Type: "AWS::SSM::Parameter::Value<String>", Default: "/missing" }),
+    sized({ Type: "String", Default: "small" }, { Rules }),
+    stack({ Mappings: { Names: { elsewhere: { name: "a" } } } }, { Alerts: topic({ DisplayName }) }),
+  ]) {
+    await expectRefusal(aws, "TEMPLATE_REJECTED", () => aws.recreate(["Orders"], body(template)));
+    expect((await aws.call("repairStatus")).code).toBe("NO_OPEN_REPAIR");
+  }
+});
+
+test("a value that a resume brings is tried before the removal", async () => {
+  const aws = await useRepairs(sized({ Type: "String", Default: "small", AllowedValues: ["small"] }));
+  await aws.recreate(["Orders"], await leavingAt(aws, "CreateChangeSet"));
+  await expectRefusal(aws, "TEMPLATE_REJECTED", () => aws.resume({ parameters: { Size: "huge" } }));
+});
+
+test("capabilities that are too few for the original template are refused", async () => {
+  const aws = await useRepairs();
+  await aws.deploy(stack({}, { Role: role }), { capabilities: ["CAPABILITY_NAMED_IAM"] });
+  const capabilities = ["CAPABILITY_IAM"];
+  await expectRefusal(aws, "CAPABILITIES_NEEDED", () => aws.recreate(["Orders"], { capabilities }));
+});
+
+test("a bare resume checks the journal's template against the account as it is now", async () => {
+  const aws = await useRepairs(stack());
+  const logs = { Type: "AWS::Logs::LogGroup", Properties: { LogGroupName: "logs" } };
+  const leaving = await leavingAt(aws, "CreateChangeSet");
+  await aws.recreate(["Orders"], { ...body(stack({}, { Logs: logs })), ...leaving });
+  await aws.createByHand(logs.Type, logs.Properties);
+  await expectRefusal(aws, "NAME_TAKEN", () => aws.resume());
+});
+
+test("a target may still come back as another type", async () => {
+  const aws = await useRepairs(stack());
+  expect((await aws.recreate(["Orders"], body(stack({}, { Orders: topic() })))).code).toBe("RECREATED");
+});
