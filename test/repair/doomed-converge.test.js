@@ -61,3 +61,23 @@ test("a target may still come back as another type", async () => {
   const aws = await useRepairs(stack());
   expect((await aws.recreate(["Orders"], body(stack({}, { Orders: topic() })))).code).toBe("RECREATED");
 });
+
+test("a bucket that a resume brings must exist", async () => {
+  const aws = await useRepairs(stack());
+  await aws.recreate(["Orders"], await leavingAt(aws, "CreateChangeSet"));
+  await expectRefusal(aws, "NO_SUCH_BUCKET", () => aws.resume({ s3Bucket: "missing" }));
+});
+
+test("a new export whose name another stack has is refused", async () => {
+  const aws = await useRepairs(stack());
+  const Outputs = { Host: { Value: "a", Export: { Name: "host" } } };
+  await aws.deploy({ Resources: { News: topic() }, Outputs }, { stackName: "blog" });
+  await expectRefusal(aws, "NAME_TAKEN", () => aws.recreate(["Orders"], body(stack({ Outputs }))));
+});
+
+test("a dead target that the template reads does not fail the trial", async () => {
+  const Outputs = { Arn: { Value: { "Fn::GetAtt": ["Orders", "Arn"] } } };
+  const aws = await useRepairs(stack({ Outputs }));
+  await aws.deleteByHand("Orders");
+  expect((await aws.recreate(["Orders"], body(stack({ Outputs })))).code).toBe("RECREATED");
+});

@@ -1,10 +1,12 @@
 import { ValidateTemplateCommand } from "@aws-sdk/client-cloudformation";
-import { isAwsError } from "../../aws/aws-errors.ts";
+import { ignoring, isAccessDenied, isAwsError } from "../../aws/aws-errors.ts";
 import type { ResourceChange } from "../../aws/change-sets/change-set.ts";
 import type { Aws } from "../../aws/client/connection.ts";
+import { type LiveStack, listExportNames } from "../../aws/stacks.ts";
 import { invalid, refused } from "../../core/errors.ts";
 import { parametersToSend, unknownParameters } from "../../deploy/stack/parameters.ts";
 import { unnamed, wouldLoseData } from "../../diagnosis/data-loss.ts";
+import { exportsOf } from "../../diagnosis/plan/exports.ts";
 import { foresee, refusalFor } from "../../diagnosis/plan/foresee.ts";
 import type { DeployInput } from "../../sources/deploy-input.ts";
 import { INLINE_LIMIT_BYTES } from "../../sources/stage-template.ts";
@@ -82,6 +84,21 @@ async function requireNoForeseenFailure(
   const { failures } = await foresee({ aws, stacks: [root], sourceFlags, recreating: targets }, skipCheck);
   const [failure, ...others] = failures;
   if (failure) throw refusalFor(name, [failure, ...others]);
+  if (!skipCheck.includes("NAME_TAKEN")) await requireExportNamesFree(aws, stack, after);
+}
+
+/** CloudFormation finds a clash only at the end of the update, and then rolls all of it back. */
+async function requireExportNamesFree(aws: Aws, stack: LiveStack, after: StaticScope): Promise<void> {
+  const added = exportsOf(after)
+    .map(({ name }) => name)
+    .filter((name) => !stack.outputs.some(({ exportName }) => exportName === name));
+  if (added.length === 0) return;
+  const existing = await listExportNames(aws).catch(ignoring(isAccessDenied));
+  const taken = existing?.filter((name) => added.includes(name)) ?? [];
+  if (taken.length === 0) return;
+  throw refused("NAME_TAKEN", `Another stack already exports ${taken.join(", ")}. Nothing was changed.`, {
+    remedy: "Give the export another name, or leave it out until the repair is done.",
+  });
 }
 
 function requireTargets(after: StaticScope, targets: string[]): void {

@@ -22,7 +22,8 @@ export async function tryConverge(run: Run<RemovalRecord>, { stack }: Position, 
   const policy = { ...options, ...allowancesOf(run), goal: "plan" as const, repair };
   // This plan is not the converge's, since it still sees the targets.
   const silent = { ...context, emit: () => {}, ask: undefined };
-  await deployStack(silent, input, policy).catch((error: unknown) => {
+  // A template that is the live one would otherwise be neither uploaded nor sent.
+  await deployStack(silent, { ...input, forceUpload: true }, policy).catch((error: unknown) => {
     if (!mayEndWithRemoval(error, idsOf(run.record.resources))) throw error;
   });
 }
