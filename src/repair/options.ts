@@ -65,7 +65,7 @@ export interface RepairResult extends Finding {
 }
 
 /**
- * The one prediction that a repair makes besides those of a plan.
+ * The predictions that a repair makes besides those of a plan.
  * @internal
  */
-export const RELEASE_CHECK = "RELEASE_ROLLED_BACK";
+export const REPAIR_CHECKS = ["RELEASE_ROLLED_BACK", "REFERENCE_MISSING"];

@@ -1,5 +1,6 @@
 import { cloudControl } from "./cloud-control/cloud-control.ts";
 import { rds } from "./cloud-control/rds.ts";
+import { secretsManager } from "./cloud-control/secrets-manager.ts";
 import { cloudFormation } from "./cloudformation/cloudformation.ts";
 import { ecr } from "./ecr/ecr.ts";
 import { ecs } from "./ecs/ecs.ts";
@@ -13,6 +14,7 @@ export const services: Service[] = [
   // One service a line.
   sts,
   ssm,
+  secretsManager,
   ecs,
   ecr,
   logs,

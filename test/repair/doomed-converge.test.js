@@ -57,6 +57,36 @@ test("a bare resume checks the journal's template against the account as it is n
   await expectRefusal(aws, "NAME_TAKEN", () => aws.resume());
 });
 
+const referring = (DisplayName, resources) => stack({}, { Alerts: topic({ DisplayName }), ...resources });
+
+test("a dynamic reference to nothing is refused before the first change", async () => {
+  const aws = await useRepairs(stack());
+  for (const name of [
+    "{{resolve:ssm:/missing}}",
+    { "Fn::Sub": "a {{resolve:ssm-secure:/${AWS::StackName}/missing:1}}" },
+    "{{resolve:secretsmanager:missing:SecretString:name}}",
+    "{{resolve:secretsmanager:arn:aws:secretsmanager:us-east-1:123456789012:secret:missing-AbC123}}",
+  ])
+    await expectRefusal(aws, "REFERENCE_MISSING", () => aws.recreate(["Orders"], body(referring(name))));
+});
+
+test("a target's own secret must still exist, unless the template makes it or the check is skipped", async () => {
+  const aws = await useRepairs();
+  const login = { Type: "AWS::SecretsManager::Secret", Properties: { Name: "login" } };
+  await aws.createByHand(login.Type, login.Properties);
+  const name = "{{resolve:secretsmanager:login:SecretString:name}}";
+  await aws.deploy(referring(name));
+  const dry = async (target, options) => (await aws.recreate([target], { dryRun: true, ...options })).code;
+  expect(await dry("Alerts")).toBe("DRY_RUN");
+
+  const { identifier } = aws.resources().find(({ type }) => type === login.Type);
+  await aws.cloudControl.deleteResource({ TypeName: login.Type, Identifier: identifier });
+  expect(await dry("Alerts")).toBe("REFERENCE_MISSING");
+  expect(await dry("Orders")).toBe("DRY_RUN");
+  expect(await dry("Alerts", body(referring(name, { Login: login })))).toBe("DRY_RUN");
+  expect(await dry("Alerts", { skipCheck: ["REFERENCE_MISSING"] })).toBe("DRY_RUN");
+});
+
 test("a target may still come back as another type", async () => {
   const aws = await useRepairs(stack());
   expect((await aws.recreate(["Orders"], body(stack({}, { Orders: topic() })))).code).toBe("RECREATED");

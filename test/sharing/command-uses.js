@@ -81,10 +81,12 @@ export const USES = {
   watch: reading("watch"),
   timeline: reading("timeline"),
   async cancel(aws, run) {
-    await aws.deploy(topics("a"));
+    const Inner = await aws.nested("inner", { Resources: { News: topic() } });
+    const nesting = (name) => ({ Resources: { ...topics(name).Resources, Inner } });
+    await aws.deploy(nesting("a"));
     const hanging = { resources: { Alerts: { hang: ["update"] } } };
     aws.setScenario(hanging);
-    await update(aws, topics("b"));
+    await update(aws, nesting("b"));
     await run("cancel", {}, hanging);
   },
   destroy: reading("destroy", { yes: true, allowDataLoss: ["Orders"] }),
@@ -99,6 +101,9 @@ export const USES = {
     const cluster = (name) => ({ ...body({ Resources: { Db, ...dozen(name) } }), stackName: "cluster" });
     await aws.call("deploy", cluster("a"));
     await run("repairRecreate", { targets: ["Db"], confirm: ["Db"], ...cluster("b"), startEmpty: true });
+    const referring = body(topics("{{resolve:ssm:/name}} {{resolve:secretsmanager:login}}"));
+    await aws.call("deploy", { ...body(topics("a")), stackName: "topic" });
+    await run("repairRecreate", { targets: ["Alerts"], dryRun: true, ...referring, stackName: "topic" });
   },
   "repair forget": reading("repairForget", { targets: ["Alerts"], confirm: ["Alerts"] }),
   async "repair adopt"(aws, run) {

@@ -25,7 +25,7 @@ const ADDS_TO = {
 };
 
 /** Calls that the simulator cannot lead to. The check against the source still covers them. */
-const BEYOND_THE_SIMULATOR = /^(ecr:|secretsmanager:|ecs:ListClusters)/;
+const BEYOND_THE_SIMULATOR = /^(ecr:|secretsmanager:GetSecretValue|ecs:ListClusters)/;
 
 const IAM_NAMES = {
   HeadObject: "GetObject",

@@ -1,2 +1,6 @@
 // Imported on demand. Naming the commands lets the bundler drop the rest of the SDK.
-export { GetSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
+export {
+  DescribeSecretCommand,
+  GetSecretValueCommand,
+  SecretsManagerClient,
+} from "@aws-sdk/client-secrets-manager";

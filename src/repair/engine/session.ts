@@ -9,7 +9,7 @@ import { requireKnownChecks } from "../../diagnosis/plan/foresee.ts";
 import type { RepairEvent } from "../events.ts";
 import { type Journals, journalsOf, type OpenRepair, parseS3Location } from "../journal/journals.ts";
 import type { RepairResult, ResumeOptions } from "../options.ts";
-import { RELEASE_CHECK } from "../options.ts";
+import { REPAIR_CHECKS } from "../options.ts";
 import { type GivenTemplate, readGivenTemplate } from "./given-template.ts";
 
 /** One repair command at work on one stack. */
@@ -35,7 +35,7 @@ export async function withSession(
   options: ResumeOptions,
   work: (session: Session) => Promise<RepairResult>,
 ): Promise<RepairResult> {
-  requireKnownChecks((options.skipCheck ?? []).filter((code) => code !== RELEASE_CHECK));
+  requireKnownChecks((options.skipCheck ?? []).filter((code) => !REPAIR_CHECKS.includes(code)));
   const location =
     options.journal && (parseS3Location(options.journal) ? options.journal : resolve(options.journal));
   return runAwsOperation(options, async (base) => {

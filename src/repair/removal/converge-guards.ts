@@ -17,6 +17,7 @@ import type { Run } from "../engine/run.ts";
 import type { Session } from "../engine/session.ts";
 import { smallestSendable } from "../engine/upload.ts";
 import type { RemovalRecord } from "../journal/record.ts";
+import { requireResolvable } from "./dynamic-references.ts";
 import { expectedChanges } from "./expected-changes.ts";
 import { requireNoLostRelease } from "./lost-release.ts";
 import { scopeAfter } from "./restoring.ts";
@@ -46,7 +47,13 @@ export function allowancesOf({ record, session: { options } }: Run<RemovalRecord
 /** What reading alone can foresee, for the first command and for a resume alike. */
 export async function requireConvergeable(session: Session, converge: Converge): Promise<void> {
   const { revised: input, stack, before } = converge;
-  await requireNoLostRelease(session, { ...converge, deployed: before });
+  const { skipCheck = [] } = session.options;
+  if (!skipCheck.includes("RELEASE_ROLLED_BACK"))
+    await requireNoLostRelease(session, { ...converge, deployed: before });
+  if (!skipCheck.includes("REFERENCE_MISSING")) {
+    const after = input ? scopeAfter(stack, input) : before;
+    await requireResolvable(session, { before, after }, idsOf(converge.resources));
+  }
   if (!input) return;
   for (const finding of unknownParameters(input))
     session.context.emit({ type: "notice", stack: stack.name, ...finding });

@@ -9,7 +9,6 @@ import { propertiesOf } from "../../diagnosis/plan/property-changes.ts";
 import type { StaticScope } from "../../template/evaluate.ts";
 import { removalFlags } from "../engine/flags.ts";
 import type { Session } from "../engine/session.ts";
-import { RELEASE_CHECK } from "../options.ts";
 import { scopeAfter } from "./restoring.ts";
 import type { Survey } from "./survey.ts";
 
@@ -19,7 +18,6 @@ type Removal = Pick<Survey, "stack" | "revised" | "resources" | "targets"> & { d
 export async function requireNoLostRelease(session: Session, removal: Removal): Promise<void> {
   const { stack, deployed, revised, resources, targets } = removal;
   const { aws, emit } = session.context;
-  if (session.options.skipCheck?.includes(RELEASE_CHECK)) return;
   const after = revised ? scopeAfter(stack, revised) : deployed;
   const unrevised = resources.filter(({ logicalId, resourceType, fate }) => {
     if (fate === "Dead" || ![ECS_SERVICE, NESTED_STACK].includes(resourceType)) return false;
@@ -48,7 +46,13 @@ export async function requireNoLostRelease(session: Session, removal: Removal): 
       ]),
       ...advise(
         "Give a fix, or the revision that worked, with --template-file, --app or --parameter-overrides. If the cause lay outside the template, as a deleted resource does:",
-        session.command("recreate", ...targets, ...removalFlags(session), "--skip-check", RELEASE_CHECK),
+        session.command(
+          "recreate",
+          ...targets,
+          ...removalFlags(session),
+          "--skip-check",
+          "RELEASE_ROLLED_BACK",
+        ),
       ),
     },
   );

@@ -1,0 +1,12 @@
+import { ignoring, isAwsError } from "./aws-errors.ts";
+import type { Aws } from "./client/connection.ts";
+
+/** Never reads the value. One that is scheduled for deletion cannot be used, and counts as missing. */
+export async function hasSecret(aws: Aws, SecretId: string): Promise<boolean> {
+  const { SecretsManagerClient, DescribeSecretCommand } = await import("./sdk/secrets-manager.ts");
+  const secret = await aws
+    .client("secretsmanager", SecretsManagerClient)
+    .send(new DescribeSecretCommand({ SecretId }))
+    .catch(ignoring((error) => isAwsError(error, "ResourceNotFoundException")));
+  return secret !== undefined && !secret.DeletedDate;
+}
