@@ -24,7 +24,7 @@ export interface StoredEntry extends Entry, Attributes {
 export async function writeTar(file: string, fill: (add: AddEntry) => Promise<void>): Promise<void> {
   // The stream would open it later, perhaps after a failure at the first entry has been cleared up.
   const fd = openSync(file, "wx", 0o600);
-  const archive = pack({ highWaterMark: BUFFER_BYTES });
+  const archive = pack();
   const add: AddEntry = (entry, content = Buffer.alloc(0)) =>
     Buffer.isBuffer(content)
       ? new Promise((resolve, reject) => {
