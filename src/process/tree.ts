@@ -19,8 +19,8 @@ export interface TreeRoot extends Run {
 }
 
 /**
- * The live processes of each launch, by id, from one scan. Waiters are left out. A process belongs to a launch
- * by its session, by something that it inherited, or by its parent, unless it is marked as another launch's.
+ * The live processes of each launch, by id, from one scan: parents first, and without waiters. A process belongs
+ * to a launch by its session, by something that it inherited, or by its parent, unless it is marked as another's.
  */
 export function findTrees(roots: TreeRoot[], table: ProcessTable): Map<string, ProcessEntry[]> {
   const current = roots.filter(({ process }) => process.boot === ownIdentity().boot);
@@ -51,7 +51,18 @@ export function findTrees(roots: TreeRoot[], table: ProcessTable): Map<string, P
     // A member may run a command that stops that very member.
     return id === undefined || entry.pid === process.pid || isWaiter(entry, id) ? "" : id;
   });
-  return new Map(current.map(({ id }) => [id, trees.get(id) ?? []]));
+  return new Map(current.map(({ id }) => [id, parentsFirst(trees.get(id) ?? [])]));
+}
+
+/** A wrapper whose child is signalled first can end before its own signal comes, and never run its handler. */
+function parentsFirst(tree: ProcessEntry[]): ProcessEntry[] {
+  const pids = new Set(tree.map(({ pid }) => pid));
+  const children = groupBy(tree, ({ parent }) => parent);
+  // A set visits what is added during the loop.
+  const ordered = new Set(tree.filter(({ parent }) => !pids.has(parent)));
+  for (const { pid } of ordered) for (const child of children.get(pid) ?? []) ordered.add(child);
+  // A PID that was reused during the scan can make a circle, which has no top.
+  return [...new Set([...ordered, ...tree])];
 }
 
 /** Gives the id of the launch that a process itself shows, which may be a launch outside `roots`. */

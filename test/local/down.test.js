@@ -3,6 +3,8 @@ import { closeSync, existsSync, openSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { identify } from "../../src/process/identity.ts";
+import { processTable } from "../../src/process/table.ts";
+import { findTrees } from "../../src/process/tree.ts";
 import { errorOf, freePort, isAlive, kill, newStack, server, trapping, until } from "./stack.js";
 
 const UP = { log: "up" };
@@ -40,6 +42,21 @@ test("a diamond of dependencies stops in reverse, however slow its sides", async
     outcome: "succeeded",
     members: Array(4).fill({ state: "stopped" }),
   });
+});
+
+test("a wrapper comes before its child, in whichever order the system lists them", async () => {
+  const stack = newStack((sleep) => ({ members: { a: { command: trapping(":", sleep("a")), ready: UP } } }));
+  await stack.up();
+  await until(() => stack.pidsOf("a").length === 1);
+  const { instance } = stack.journal().members[0];
+  const table = processTable();
+  for (const listed of [table.all(), table.all().toReversed()]) {
+    const trees = findTrees([{ ...instance, logPath: "none" }], { get: table.get, all: () => listed });
+    expect(trees.get(instance.id).map(({ pid }) => pid)).toEqual([
+      instance.process.pid,
+      ...stack.pidsOf("a"),
+    ]);
+  }
 });
 
 test("a child that ignores SIGTERM and keeps the port is killed at the timeout", async () => {
