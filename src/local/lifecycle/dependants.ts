@@ -4,7 +4,7 @@ import { observe, processGone } from "../../process/identity.ts";
 import { sameAddress } from "../address.ts";
 import { DOWN } from "../advice.ts";
 import type { Evidence, Stack } from "../state/evidence.ts";
-import { type Occupied, occupied, type StackJournal } from "../state/journal.ts";
+import { type Instance, type Occupied, occupied, type StackJournal } from "../state/journal.ts";
 import { readSpaces } from "../state/spaces.ts";
 import { recordedProcessesUnder } from "./pid-files.ts";
 
@@ -67,14 +67,16 @@ function stacksUsedBy(journal: StackJournal, others: StackJournal[], evidence: E
 }
 
 /** Of any stack, where `Evidence` knows only its own. */
-export const liveMembers = ({ members }: StackJournal, { table }: Evidence) =>
-  occupied(members).filter(({ instance }) => !processGone(observe(instance.process, table)));
+const isLive = ({ process }: Instance, { table }: Evidence) => !processGone(observe(process, table));
+
+export const liveMembers = ({ members }: StackJournal, evidence: Evidence) =>
+  occupied(members).filter(({ instance }) => isLive(instance, evidence));
 
 function usersIn(other: StackJournal, addresses: string[], evidence: Evidence) {
   const { space, root } = other;
-  return liveMembers(other, evidence).flatMap(({ name, instance }) => {
+  return occupied(other.members).flatMap(({ name, instance }) => {
     const used = instance.traits.uses.find((address) => addresses.some((ours) => sameAddress(ours, address)));
-    if (used === undefined) return [];
+    if (used === undefined || !isLive(instance, evidence)) return [];
     return {
       space,
       line: `${name} (PID ${instance.process.pid}) of the stack ${space} in ${root} uses ${used}`,

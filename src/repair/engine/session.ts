@@ -8,8 +8,7 @@ import type { Command } from "../../core/finding.ts";
 import { requireKnownChecks } from "../../diagnosis/plan/foresee.ts";
 import type { RepairEvent } from "../events.ts";
 import { type Journals, journalsOf, type OpenRepair, parseS3Location } from "../journal/journals.ts";
-import type { RepairResult, ResumeOptions } from "../options.ts";
-import { REPAIR_CHECKS } from "../options.ts";
+import { REPAIR_CHECKS, type RepairResult, type ResumeOptions } from "../options.ts";
 import { type GivenTemplate, readGivenTemplate } from "./given-template.ts";
 
 /** One repair command at work on one stack. */

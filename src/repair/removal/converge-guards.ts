@@ -48,32 +48,29 @@ export function allowancesOf({ record, session: { options } }: Run<RemovalRecord
 export async function requireConvergeable(session: Session, converge: Converge): Promise<void> {
   const { revised: input, stack, before } = converge;
   const { skipCheck = [] } = session.options;
-  if (!skipCheck.includes("RELEASE_ROLLED_BACK"))
-    await requireNoLostRelease(session, { ...converge, deployed: before });
-  if (!skipCheck.includes("REFERENCE_MISSING")) {
-    const after = input ? scopeAfter(stack, input) : before;
-    await requireResolvable(session, { before, after }, idsOf(converge.resources));
-  }
+  const scopes = { before, after: input ? scopeAfter(stack, input) : before };
+  if (!skipCheck.includes("RELEASE_ROLLED_BACK")) await requireNoLostRelease(session, scopes, converge);
+  if (!skipCheck.includes("REFERENCE_MISSING"))
+    await requireResolvable(session, scopes, idsOf(converge.resources));
   if (!input) return;
   for (const finding of unknownParameters(input))
     session.context.emit({ type: "notice", stack: stack.name, ...finding });
   parametersToSend(input, stack.parameters);
   await requireValid(session.context.aws, input, input.capabilities ?? stack.capabilities);
   // Only AWS can tell what a transform makes of a template.
-  if (!isExpandedByAws(input.template)) await requireNoForeseenFailure(session, converge, input);
+  if (!isExpandedByAws(input.template)) await requireNoForeseenFailure(session, converge, scopes.after);
 }
 
 /** The checks of `plan`, on the changes that the converge will make. */
 async function requireNoForeseenFailure(
   session: Session,
   converge: Converge,
-  input: DeployInput,
+  after: StaticScope,
 ): Promise<void> {
   const { stack, before, targets, live, resources } = converge;
   const leavingIds = idsOf(resources);
   const staying = live.filter(({ logicalId }) => !leavingIds.includes(logicalId));
   const { allowDataLoss = [], skipCheck = [] } = session.options;
-  const after = scopeAfter(stack, input);
   requireTargets(after, targets);
   const changes = expectedChanges({ before, after }, staying, leavingIds);
   requireNoOtherLoss(

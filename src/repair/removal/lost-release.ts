@@ -9,22 +9,21 @@ import { propertiesOf } from "../../diagnosis/plan/property-changes.ts";
 import type { StaticScope } from "../../template/evaluate.ts";
 import { removalFlags } from "../engine/flags.ts";
 import type { Session } from "../engine/session.ts";
-import { scopeAfter } from "./restoring.ts";
 import type { Survey } from "./survey.ts";
 
-type Removal = Pick<Survey, "stack" | "revised" | "resources" | "targets"> & { deployed: StaticScope };
-
 /** A service that ECS rolled back still serves. Made anew it gets the release that failed, and has no way back. */
-export async function requireNoLostRelease(session: Session, removal: Removal): Promise<void> {
-  const { stack, deployed, revised, resources, targets } = removal;
+export async function requireNoLostRelease(
+  session: Session,
+  { before, after }: { before: StaticScope; after: StaticScope },
+  { stack, resources, targets }: Pick<Survey, "stack" | "resources" | "targets">,
+): Promise<void> {
   const { aws, emit } = session.context;
-  const after = revised ? scopeAfter(stack, revised) : deployed;
   const unrevised = resources.filter(({ logicalId, resourceType, fate }) => {
     if (fate === "Dead" || ![ECS_SERVICE, NESTED_STACK].includes(resourceType)) return false;
-    const definition = taskDefinitionOf(deployed, logicalId) ?? logicalId;
+    const definition = taskDefinitionOf(before, logicalId) ?? logicalId;
     return (
       definition === (taskDefinitionOf(after, logicalId) ?? logicalId) &&
-      isDeepStrictEqual(propertiesOf(deployed, definition), propertiesOf(after, definition))
+      isDeepStrictEqual(propertiesOf(before, definition), propertiesOf(after, definition))
     );
   });
   if (unrevised.length === 0) return;

@@ -60,11 +60,11 @@ export async function planRemoval(session: Session, repair: Repair, names: strin
     .map((resource) =>
       fateOf(resource, { repair, isTarget: targets.includes(resource.logicalId), deployed, existence }),
     )
-    .map((one) => {
-      const sources = scopes.map((scope) => sourceDigest(scope, one));
-      const olderSources = one.fate === "Snapshot" ? sources.flatMap((source) => source ?? []) : undefined;
-      return { ...one, olderSources };
-    });
+    .map((one) =>
+      one.fate === "Snapshot"
+        ? { ...one, olderSources: scopes.flatMap((scope) => sourceDigest(scope, one) ?? []) }
+        : one,
+    );
   const resources = withStarts(fated, scopes.at(-1) ?? deployed);
   const base = undamaged(stack, deployed.body, session.given?.input.body);
   const survey = {
