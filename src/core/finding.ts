@@ -19,6 +19,12 @@ export interface Finding extends Advice {
   evidence?: string[];
 }
 
+/** A flag of a command to suggest, or nothing when it has no value. */
+export function flag(name: string, value: string | number | string[] = []): string[] {
+  const words = [value].flat().map(String);
+  return words.length > 0 ? [name, ...words] : [];
+}
+
 export function commandLine(command: Command): string {
   return join(["stackwright", ...command]);
 }

@@ -9,6 +9,9 @@ export const NAME_RULE =
 /** The shell that launches a member drops a variable with any other name. */
 export const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 
+/** A member that names no modes is in all of them. */
+export const isInMode = (modes: string[] | undefined, mode = "") => modes?.includes(mode) ?? true;
+
 export function unknownMember(name: string, known: Iterable<string>): StackwrightError {
   return invalid("MEMBER_UNKNOWN", `The stack has no member ${name}.${didYouMean(name, known)}`);
 }

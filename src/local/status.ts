@@ -2,6 +2,7 @@ import type { Finding } from "../core/finding.ts";
 import type { OperationResult } from "../core/operation.ts";
 import { lockHolder } from "../journal/lock.ts";
 import { aimedAt } from "./advice.ts";
+import { isInMode } from "./definition.ts";
 import type { MemberStatus, SpaceOptions } from "./events.ts";
 import { findingsOf } from "./lifecycle/findings.ts";
 import { memberStatuses } from "./lifecycle/health.ts";
@@ -72,6 +73,6 @@ async function declaredMembers({ site, journal }: Stack): Promise<Member[]> {
   const { loadStackFile } = await import("./stack-file/load.ts");
   const mode = pinsOf(journal)?.mode;
   return [...loadStackFile(site.root).declared.members]
-    .filter(([, { modes }]) => mode === undefined || (modes?.includes(mode) ?? true))
+    .filter(([, { modes }]) => mode === undefined || isInMode(modes, mode))
     .map(([name]) => ({ name, state: "not-attempted" }));
 }

@@ -1,3 +1,4 @@
+import { stackArn } from "../aws/arn.ts";
 import { scopeOf } from "../aws/deployed-template.ts";
 import { findStack, getTemplateBody, isUncreated, type LiveStack } from "../aws/stacks.ts";
 import { own } from "../core/data.ts";
@@ -82,9 +83,8 @@ export async function importTemplate(
   };
   const held = stack && !isBlank(stack) ? stack.parameters : [];
   const parameters = parametersToSend(input, held);
-  const { partition, region, account } = session.place;
-  const stackId = `arn:${partition}:cloudformation:${region}:${account}:stack/${session.stackName}/new`;
-  const scope = scopeOf(input.template, stack?.id ?? stackId, held);
+  const stackId = stack?.id ?? stackArn(session.place, session.stackName, "new");
+  const scope = scopeOf(input.template, stackId, held);
   requireOwnNames({ ...scope, parameters: { ...scope.parameters, ...input.parameters } }, resources);
   return { body, parameters };
 }

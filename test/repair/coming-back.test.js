@@ -3,20 +3,12 @@
 import { expect, test } from "vitest";
 import { tempFile } from "../support/files.js";
 import { DB, shop, useRepairs } from "../support/repairs.js";
-import { useFaultProxy } from "../support/simulator.js";
 import { table, topic } from "../support/stacks.js";
+import { leavingAt } from "./leaving.js";
 
 const body = (template) => ({ templateBody: JSON.stringify(template) });
 
-/** Options that leave, as Ctrl-C does, once the nth change set has been executed. */
-async function leavingAfter(aws, updates) {
-  const leaving = new AbortController();
-  let seen = 0;
-  const after = ({ action }) => {
-    if (action === "ExecuteChangeSet" && ++seen === updates) leaving.abort();
-  };
-  return { signal: leaving.signal, endpointUrl: (await useFaultProxy(aws, { after })).url };
-}
+const leavingAfter = (aws, updates) => leavingAt(aws, "ExecuteChangeSet", updates);
 
 test("a wrong snapshot fails with the right one named, and --start-empty then goes on without it", async () => {
   const aws = await useRepairs(shop());

@@ -4,7 +4,7 @@ import { type ExecuteOptions, executeChangeSet } from "../../aws/mutations.ts";
 import { isPaused } from "../../aws/stack-status.ts";
 import { findStack, type LiveStack } from "../../aws/stacks.ts";
 import { refused } from "../../core/errors.ts";
-import { advise } from "../../core/finding.ts";
+import { advise, flag } from "../../core/finding.ts";
 import { easeOff, poll } from "../../core/poll.ts";
 import type { KnownStack } from "../../diagnosis/plan/stack-changes.ts";
 import { safeOutputs } from "../../diagnosis/secrets.ts";
@@ -74,13 +74,13 @@ export function leftForReview(
   aws: Aws,
   { id, stackName }: ChangeSet,
   plan: Plan,
-  { disableRollback, cancelAfterFailures, hungGraceMs, skipCheck = [] }: ExecutionOptions,
+  { disableRollback, cancelAfterFailures, hungGraceMs, skipCheck }: ExecutionOptions,
 ): StackResult {
   const flags = [
     ...(disableRollback ? ["--disable-rollback"] : []),
-    ...(cancelAfterFailures === undefined ? [] : ["--cancel-after-failures", `${cancelAfterFailures}`]),
-    ...(hungGraceMs === undefined ? [] : ["--hung-grace", `${hungGraceMs / 1_000}s`]),
-    ...(skipCheck.length > 0 ? ["--skip-check", ...skipCheck] : []),
+    ...flag("--cancel-after-failures", cancelAfterFailures),
+    ...flag("--hung-grace", hungGraceMs === undefined ? [] : `${hungGraceMs / 1_000}s`),
+    ...flag("--skip-check", skipCheck),
   ];
   const commands = [aws.command("deploy", "--change-set", id, ...flags)];
   return { outcome: "succeeded", stack: stackName, plan, changeSetId: id, commands };

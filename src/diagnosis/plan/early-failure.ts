@@ -1,4 +1,4 @@
-import { parseArn } from "../../aws/arn.ts";
+import { parseArn, stackArn } from "../../aws/arn.ts";
 import type { Aws } from "../../aws/client/connection.ts";
 import { scopeOf } from "../../aws/deployed-template.ts";
 import { callerArn } from "../../aws/identity.ts";
@@ -67,10 +67,8 @@ async function explainConflicts(aws: Aws, conflicts: Problem[], attempt: Attempt
   );
 }
 
-/** Enough of an ARN to evaluate the pseudo parameters. */
 async function futureStackId(aws: Aws, stackName: string): Promise<string> {
-  const { partition, account } = parseArn(await callerArn(aws));
-  return `arn:${partition}:cloudformation:${aws.region}:${account}:stack/${stackName}/`;
+  return stackArn({ ...parseArn(await callerArn(aws)), region: aws.region }, stackName);
 }
 
 /** The physical ids are not known, so the command has gaps and is not handed out as one to run. */

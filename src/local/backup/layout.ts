@@ -3,7 +3,7 @@ import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { groupBy } from "../../core/data.ts";
 import { refused } from "../../core/errors.ts";
 import { formatBytes } from "../../core/words.ts";
-import type { Pins } from "../definition.ts";
+import { isInMode, type Pins } from "../definition.ts";
 import { isPresent, isWithin, nearestExisting, portable } from "../maintenance/paths.ts";
 import { fillText } from "../stack-file/inputs.ts";
 import { inputReader } from "../stack-file/resolve.ts";
@@ -28,7 +28,7 @@ export function declaredPaths(file: StackFile, { journal }: Stack, pins: Pins) {
   const members = [...file.declared.members];
   const filled = (texts: string[] = [], ...at: string[]) => texts.map((text) => fillText(text, valueAt(at)));
   const data = members
-    .filter(([, { modes }]) => modes?.includes(pins.mode ?? "") ?? true)
+    .filter(([, { modes }]) => isInMode(modes, pins.mode))
     .flatMap(([name, member]) => filled(member.data, "members", name, "data"))
     .map((path) => (isAbsolute(path) ? portable(root, resolve(path)) : relative(root, resolve(root, path))));
   const envFiles = [

@@ -1,7 +1,7 @@
 import { invalid } from "../../core/errors.ts";
 import { readText } from "../../core/read-text.ts";
 import { VARIABLE_NAME } from "../definition.ts";
-import { MAX_FILE_BYTES } from "./stack-file.ts";
+import { lineAt, MAX_FILE_BYTES } from "./stack-file.ts";
 import { expandVariables } from "./variables.ts";
 
 // `dotenv` and `util.parseEnv` cut `PASSWORD=a#b` short, and report no mistake: they skip a line that they do not
@@ -31,7 +31,7 @@ export function parseEnvFile(text: string, file: string, earlier?: Map<string, s
     return match;
   }
   function fail(problem: string, place = at): never {
-    const line = text.slice(0, place).split("\n").length;
+    const line = lineAt(text, place);
     throw invalid("ENV_FILE_INVALID", `${file}:${line}: ${problem}`, { details: { file, line } });
   }
   function value(name: string): string {

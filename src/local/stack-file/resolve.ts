@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { isAbsolute, join, normalize, resolve } from "node:path";
 import { MASK, namedSecrets } from "../../core/mask.ts";
 import { didYouMean } from "../../core/words.ts";
-import type { Pins, StackDefinition } from "../definition.ts";
+import { isInMode, type Pins, type StackDefinition } from "../definition.ts";
 import { pinsOf, type StackJournal } from "../state/journal.ts";
 import { readEnvFile } from "./env-file.ts";
 import type { Path } from "./fields.ts";
@@ -58,7 +58,7 @@ export function resolveStack(
 
   const envFile = declared.envFile ?? (existsSync(join(root, ".env")) ? [".env"] : []);
   const shared = environment({ env: declared.env, envFile }, []);
-  const applies = (name: string) => declared.members.get(name)?.modes?.includes(pins.mode ?? "") ?? true;
+  const applies = (name: string) => isInMode(declared.members.get(name)?.modes, pins.mode);
   const members = [...declared.members]
     .filter(([name]) => applies(name))
     .map(([name, member]) => {

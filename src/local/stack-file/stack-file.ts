@@ -11,6 +11,8 @@ export interface StackFile {
   fail(path: Path, problem: string): never;
 }
 
+export const lineAt = (text: string, offset: number) => text.slice(0, offset).split("\n").length;
+
 export function badLine(file: string, line: number, problem: string): StackwrightError {
   return invalid("STACK_FILE_INVALID", `${file}:${line}: ${problem}`, { details: { file, line } });
 }

@@ -14,7 +14,7 @@ import {
 import type { StackwrightError } from "../../core/errors.ts";
 import type { Path } from "./fields.ts";
 import { stackFile } from "./grammar.ts";
-import { badLine, type StackFile } from "./stack-file.ts";
+import { badLine, lineAt, type StackFile } from "./stack-file.ts";
 
 const MAX_DEPTH = 32;
 const MAX_EXPANDED_SIZE = 4_000_000;
@@ -70,8 +70,6 @@ function parse(source: string, file: string): { events: Event[]; document: unkno
     );
   }
 }
-
-const lineAt = (text: string, offset: number) => text.slice(0, offset).split("\n").length;
 
 function quotingHint(source: string, line: number): string {
   const text = source.split("\n")[line - 1] ?? "";

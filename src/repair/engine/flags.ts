@@ -1,13 +1,9 @@
 import { formatDuration } from "../../core/duration.ts";
+import { flag } from "../../core/finding.ts";
 import { overrideFlags } from "../../deploy/stack/parameters.ts";
 import type { Session } from "./session.ts";
 
 // A suggested command repeats the flags of this one, or it would do something else.
-
-function flag(name: string, value: string | number | string[] = []): string[] {
-  const words = [value].flat().map(String);
-  return words.length > 0 ? [name, ...words] : [];
-}
 
 function parameterFlags({ options, given, found }: Session): string[] {
   return overrideFlags(options.parameters, given?.input.template, found?.parameters);
